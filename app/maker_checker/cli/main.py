@@ -1,0 +1,30 @@
+"""The list of commands. Each imports what it needs only when it runs, so that `--help` stays quick."""
+
+import sys
+
+import typer
+
+from maker_checker.cli import check, doctor, init, knowledge, serve, validate
+from maker_checker.core.errors import UserError
+
+app = typer.Typer(
+    help="Run a change against its contract, score it, and gate the merge.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(check.check)
+app.command()(init.init)
+app.command()(validate.validate)
+app.command()(doctor.doctor)
+app.command()(serve.serve)
+app.command()(serve.worker)
+app.add_typer(knowledge.app, name="knowledge")
+
+
+def main() -> None:
+    try:
+        app()
+    except UserError as error:
+        typer.echo(f"maker-checker: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The rules: contract, comparison, findings, scores, verdict and lessons. Nothing here does I/O."""

@@ -1,0 +1,83 @@
+"""A change as values: the trees on both sides, and what differs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Protocol
+
+
+class Tree(Protocol):
+    """The files of one commit. Links and submodules are listed, but have no content."""
+
+    @property
+    def paths(self) -> frozenset[str]: ...
+
+    def read(self, path: str, limit: int = ...) -> bytes | None:
+        """At most `limit` bytes of a regular file, or None."""
+
+
+def text_of(tree: Tree, path: str) -> str:
+    return (tree.read(path) or b"").decode("utf-8-sig", errors="replace")
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """`removed` lines from `old_start` on gave way to the `added` lines from `new_start` on."""
+
+    old_start: int
+    removed: int
+    new_start: int
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class FileChange:
+    old_path: str | None
+    """None for a new file."""
+    new_path: str | None
+    """None for a deleted file."""
+    hunks: tuple[Hunk, ...] = ()
+
+    @property
+    def added_lines(self) -> Mapping[int, str]:
+        return {number: text for hunk in self.hunks for number, text in enumerate(hunk.added, hunk.new_start)}
+
+    def new_line(self, old_line: int) -> int:
+        """Where a line of the old file stands in the new one; a rewritten line maps to the start of its hunk."""
+        shift = 0
+        for hunk in self.hunks:
+            # With nothing removed, git names the line before the insertion.
+            if old_line < hunk.old_start + (hunk.removed == 0):
+                break
+            if old_line < hunk.old_start + hunk.removed:
+                return max(hunk.new_start, 1)
+            shift += len(hunk.added) - hunk.removed
+        return old_line + shift
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the change sets out to do: a pull request's title and description."""
+
+    title: str = ""
+    description: str = ""
+    draft: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    base: Tree
+    head: Tree
+    """The head merged into the base, where the two merge."""
+    files: tuple[FileChange, ...]
+    task: Task = field(default_factory=Task)
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        """Every path that was added, changed or removed, with both names of a renamed file."""
+        return frozenset(path for file in self.files for path in (file.old_path, file.new_path) if path)
+
+    @cached_property
+    def renamed(self) -> Mapping[str, str]:
+        """The new path of each file that moved, by its old one."""
+        return {f.old_path: f.new_path for f in self.files if f.old_path and f.new_path and f.old_path != f.new_path}

@@ -1,0 +1,36 @@
+"""The rules that bind one pull request, once base, head and earlier agreements are weighed."""
+
+from dataclasses import dataclass, field
+
+from maker_checker.core.contract.model import DEFAULT_MAX_ITERATIONS, Criterion, Settings
+from maker_checker.core.findings import Finding, Value
+
+
+class Agreement(Value):
+    """What a pull request's history remembers about its contract. Only this package looks inside."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    pattern: str
+    agreed: bool
+
+
+@dataclass(frozen=True)
+class Rules:
+    criteria: tuple[Criterion, ...] = ()
+    """Their ids are distinct."""
+    unagreed: frozenset[str] = frozenset()
+    """Ids of the criteria that the pull request itself brought: they can fail it, but not pass it."""
+    settings: Settings = field(default_factory=Settings)
+    allow: tuple[Allowance, ...] = ()
+    max_iterations: int = DEFAULT_MAX_ITERATIONS
+    sprint: str | None = None
+    sprint_files: tuple[str, ...] = ()
+    awaiting: tuple[str, ...] = ()
+    """What a person must decide about the contract; any of these gives `ESCALATE` at best."""
+    findings: tuple[Finding, ...] = ()
+    """Of the check `contract`: the pull request's invalid edits."""
+    notes: tuple[str, ...] = ()
+    agreement: Agreement = field(default_factory=Agreement)
+    """To be kept in the history and handed to the next check. It differs from the last one after a freeze."""

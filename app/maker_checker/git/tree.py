@@ -1,0 +1,52 @@
+"""The files of a commit, read as blobs."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+from maker_checker.git.repository import Repository
+
+MAX_FILE_BYTES = 4_000_000
+_LINK, _SUBMODULE = "120000", "160000"
+
+
+@dataclass(frozen=True)
+class Entry:
+    mode: str
+    oid: str
+    size: int
+
+
+class GitTree:
+    def __init__(self, repository: Repository, commit: str) -> None:
+        self.repository = repository
+        self.commit = commit
+        self._blobs: dict[str, bytes] = {}
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        entries = {}
+        for row in self.repository.run("ls-tree", "-r", "-z", "--long", self.commit).split(b"\0")[:-1]:
+            facts, _, path = row.partition(b"\t")
+            mode, _, oid, size = facts.decode().split()
+            entries[os.fsdecode(path)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
+        return entries
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        return frozenset(self.entries)
+
+    @property
+    def submodules(self) -> dict[str, str]:
+        """The commit that each submodule's folder is pinned to."""
+        return {path: entry.oid for path, entry in self.entries.items() if entry.mode == _SUBMODULE}
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        entry = self.entries.get(path)
+        if entry is None or entry.mode in (_LINK, _SUBMODULE):
+            return None
+        if entry.size > limit:
+            return self.repository.first_bytes("cat-file", "blob", entry.oid, limit=limit)
+        if entry.oid not in self._blobs:
+            self._blobs[entry.oid] = self.repository.run("cat-file", "blob", entry.oid)
+        return self._blobs[entry.oid]

@@ -1,0 +1,1 @@
+"""The containers in which all of a pull request's code runs."""

@@ -1,0 +1,107 @@
+"""What every sandbox back end offers."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Protocol
+
+from maker_checker.core.errors import UserError
+
+RUNNER = "/opt/maker-checker/checker_runner"
+"""Where every command finds the runner package, read-only."""
+TOOLS = "/opt/maker-checker/tools"
+"""Read-only: `bin/` has uv and ruff; `mypy/`, `griffe/`, `coverage/` and `pip/` can each be put on `sys.path`."""
+
+
+class SandboxError(UserError):
+    """The sandbox, or a toolchain for it, cannot be had. It is never the fault of the code that was to run."""
+
+
+class Access(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    """Writes reach the host, within the disk limit."""
+    SCRATCH = "scratch"
+    """Writable, but the writes vanish when the command ends."""
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    """A folder under the data folder."""
+    target: str
+    access: Access = Access.READ
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """The programs that a command sees: the machine's own or an image's, with one Python and our tools."""
+
+    python: str
+    """The interpreter's path inside the sandbox."""
+    python_version: str
+    identity: str
+    """Differs whenever an environment built with this toolchain might."""
+    path: str
+    """The `PATH` inside the sandbox, with the interpreter and uv on it."""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    toolchain: Toolchain
+    mounts: tuple[Mount, ...] = ()
+    cwd: str = "/tmp"
+    env: Mapping[str, str] = field(default_factory=dict)
+    """On top of `PATH`, `HOME`, `LANG` and, for an install, what pip, uv, npm and git need to reach the proxy."""
+    stdin: bytes = b""
+    install: bool = False
+    """Whether the command may reach the package registries. Otherwise it has its own loopback and nothing else."""
+    seconds: float | None = None
+    """A time limit below the operator's."""
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    TIMED_OUT = "timed_out"
+    OUT_OF_MEMORY = "out_of_memory"
+    TOO_MANY_PROCESSES = "too_many_processes"
+    DISK_FULL = "disk_full"
+    TOO_MUCH_OUTPUT = "too_much_output"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    exit_code: int
+    stdout: bytes
+    stderr: bytes
+    seconds: float
+    limit: str = ""
+    """For an ending other than `EXITED`, the limit that was hit and its setting, in words."""
+    blocked_hosts: tuple[str, ...] = ()
+
+
+class Sandbox(Protocol):
+    """Safe to use from several threads. Setting `cancel` ends the work and raises `CancelledError`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def step_seconds(self) -> float:
+        """The operator's time limit for one command."""
+
+    def toolchain(self, python: str | None, image: str | None, cancel: threading.Event) -> Toolchain:
+        """`python` is a version such as `3.12` or a range such as `>=3.10,<4`; the default one is taken if it fits."""
+
+    def run(self, command: Command, cancel: threading.Event) -> Outcome:
+        """Run in a new container, of which nothing is left afterwards."""
+
+    def copy(self, source: Path, target: Path) -> None:
+        """Copy a folder that a command has written, following none of its links."""
+
+    def remove(self, folder: Path) -> None:
+        """Delete a folder that a command has written, whatever permissions it left."""

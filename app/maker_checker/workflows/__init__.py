@@ -1,0 +1,1 @@
+"""Plain functions that order the steps of a job and hold no rules."""
