@@ -1,0 +1,1 @@
+"""The rules by which reviews, merges and corrections become lessons."""
