@@ -1,0 +1,95 @@
+"""A repository on this machine, seen through a scratch repository so that nothing in it changes."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from maker_checker.git.repository import GitError, Repository
+
+_USUAL_DEFAULT_BRANCHES = ("main", "master", "trunk", "origin/main", "origin/master")
+
+
+@dataclass(frozen=True)
+class LocalRepository:
+    root: Path
+    own: Repository
+    """The user's git folder."""
+    scratch: Repository
+    """Borrows the user's objects and has a copy of their refs."""
+
+    def resolve(self, ref: str) -> str:
+        commit = _ask(self.root, "rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+        if not commit:
+            raise GitError(f"{self.root} has no branch, tag or commit called {ref!r}.")
+        return commit
+
+    def current_branch(self) -> str | None:
+        return _ask(self.root, "symbolic-ref", "--quiet", "--short", "HEAD")
+
+    def default_branch(self) -> str:
+        """The remote's default branch if git knows it, as the local branch of that name if there is one."""
+        remote = _ask(self.root, "symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+        known = (remote.removeprefix("origin/"), remote) if remote else ()
+        configured = _ask(self.root, "config", "init.defaultBranch")
+        for name in (*known, *_USUAL_DEFAULT_BRANCHES, configured):
+            if name and self.scratch.commit_of(name):
+                return name
+        if not _ask(self.root, "rev-parse", "--quiet", "--verify", "HEAD"):
+            raise GitError(f"{self.root} has no commit yet, so there is no base to compare with.")
+        raise GitError(f"Cannot tell the default branch of {self.root}. Name the base with --base.")
+
+    def commit_working_tree(self) -> str:
+        """A commit of every file that `git add --all` would take; HEAD itself if there is nothing to take."""
+        head = self.resolve("HEAD")
+        index = Path(self.scratch.git_dir, "index")
+        # The user's own git knows their ignore rules, line endings and filters; what it writes goes to the scratch.
+        elsewhere = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(self.scratch.git_dir / "objects")}
+        own_index = self.root / _run(self.root, "rev-parse", "--git-path", "index")
+        if own_index.exists():
+            shutil.copy2(own_index, index)
+        _run(self.root, "-c", "core.splitIndex=false", "add", "--all", env=elsewhere)
+        tree = _run(self.root, "-c", "core.splitIndex=false", "write-tree", env=elsewhere)
+        if tree == self.scratch.text("rev-parse", f"{head}^{{tree}}"):
+            return head
+        return self.scratch.text("commit-tree", tree, "-p", head, "-m", "Uncommitted changes")
+
+
+@contextmanager
+def open_local(path: Path) -> Iterator[LocalRepository]:
+    if not path.is_dir():
+        raise GitError(f"{path} is not a folder.")
+    git_dir = (path / _run(path, "rev-parse", "--git-common-dir")).resolve()
+    root = Path(_ask(path, "rev-parse", "--show-toplevel") or git_dir)
+    own = Repository(git_dir)
+    with tempfile.TemporaryDirectory(prefix="maker-checker-") as folder:
+        scratch = Repository.create(Path(folder))
+        (scratch.git_dir / "objects/info/alternates").write_bytes(os.fsencode(git_dir / "objects") + b"\n")
+        if (git_dir / "shallow").exists():
+            shutil.copy(git_dir / "shallow", scratch.git_dir)
+        refs = own.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags")
+        (scratch.git_dir / "packed-refs").write_bytes(refs)
+        yield LocalRepository(root, own, scratch)
+
+
+def _run(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
+    """Run the user's git, with their configuration. A hook's variables would point it at another repository."""
+    inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
+    try:
+        done = subprocess.run(["git", *args], cwd=folder, env=inherited | (env or {}), capture_output=True, check=False)
+    except FileNotFoundError:
+        raise GitError("Cannot run git: it is not installed.") from None
+    if done.returncode:
+        raise GitError(f"{folder}: {done.stderr.decode(errors='replace').strip().removeprefix('fatal: ')}")
+    return os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def _ask(folder: Path, *args: str) -> str | None:
+    try:
+        return _run(folder, *args)
+    except GitError:
+        return None
