@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
-from maker_checker.core.report import ScoreName
+if TYPE_CHECKING:  # the report brings in pydantic, which `validate` has no time for
+    from maker_checker.core.report import ScoreName
 
 CONTRACT_FOLDER = ".maker-checker"
 DEFAULT_MAX_ITERATIONS = 3
 
-CHECKS_BY_SCORE: Mapping[ScoreName, tuple[str, ...]] = {
+CHECKS_BY_SCORE: Mapping["ScoreName", tuple[str, ...]] = {
     "functionality": ("install", "criteria", "imports", "package", "api", "probes"),
     "correctness": ("tests", "types", "doctests", "tampering", "edge_inputs"),
     "code_quality": ("lint", "coverage"),
@@ -27,6 +29,12 @@ class Kind(StrEnum):
 class Mode(StrEnum):
     ON = "on"
     ADVISORY = "advisory"
+    OFF = "off"
+
+
+class SprintPolicy(StrEnum):
+    ADVISED = "advised"
+    REQUIRED = "required"
     OFF = "off"
 
 
@@ -77,6 +85,16 @@ class Settings:
     ignore: tuple[str, ...] = ()
     checks: Mapping[str, Mode] = field(default_factory=dict)
     gate: Gate = Gate()
+    sprint_contract: SprintPolicy = SprintPolicy.ADVISED
 
     def mode(self, check: str) -> Mode:
         return self.checks.get(check, Mode.ON)
+
+
+@dataclass(frozen=True)
+class Contract:
+    sprint: str | None = None
+    criteria: tuple[Criterion, ...] = ()
+    allow: tuple[str, ...] = ()
+    max_iterations: int | None = None
+    settings: Settings = field(default_factory=Settings)
