@@ -61,6 +61,8 @@ class Command:
     """Whether the command may reach the package registries. Otherwise it has its own loopback and nothing else."""
     seconds: float | None = None
     """A time limit below the operator's."""
+    sockets: Mapping[int, Path] = field(default_factory=dict)
+    """Ports above 1023 on the command's loopback, each of which leads to a unix socket on the host."""
 
 
 class Ending(StrEnum):
@@ -84,6 +86,15 @@ class Outcome:
     blocked_hosts: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    value: str
+    """The amount and its setting, in words."""
+    strict: bool
+    """Whether it cannot be passed at all. Otherwise use is measured, and a command can overshoot before it is ended."""
+
+
 class Sandbox(Protocol):
     """Safe to use from several threads. Setting `cancel` ends the work and raises `CancelledError`."""
 
@@ -93,6 +104,9 @@ class Sandbox(Protocol):
     @property
     def step_seconds(self) -> float:
         """The operator's time limit for one command."""
+
+    def limits(self) -> tuple[Limit, ...]:
+        """The limits on one command, and how firmly each holds on this machine."""
 
     def toolchain(self, python: str | None, image: str | None, cancel: threading.Event) -> Toolchain:
         """`python` is a version such as `3.12` or a range such as `>=3.10,<4`; the default one is taken if it fits."""

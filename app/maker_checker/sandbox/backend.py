@@ -1,0 +1,72 @@
+"""What sets one back end apart from another: where Python comes from, and how a container starts."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from maker_checker.sandbox.interface import Ending, Mount
+from maker_checker.sandbox.network.registries import Registries
+
+HOME = "/home/sandbox"
+HOSTNAME = "sandbox"
+
+
+@dataclass(frozen=True)
+class Platform:
+    """The machine's programs or an image's, with one Python chosen."""
+
+    python: str
+    python_version: str
+    identity: str
+    path: str
+    site_packages: tuple[str, ...] = ()
+    """Hidden from commands."""
+    host_folders: tuple[str, ...] = ()
+    """Programs of the host, shown read-only at their own paths."""
+    image: str = ""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a container whose process 1 has the launcher's standard input and output."""
+
+    argv: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    rlimits: Mapping[str, int] = field(default_factory=dict)
+    sized_folders: tuple[str, ...] = ()
+    """File systems inside that have their own size, and so are full when the disk limit is reached."""
+    out_of_memory: Callable[[], bool] = lambda: False
+    """Whether the kernel has killed a process for passing the memory limit."""
+
+
+class Backend(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def strict_limits(self) -> set[Ending]:
+        """Those of memory and processes that the kernel enforces."""
+
+    def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform: ...
+
+    def registries(self, platform: Platform) -> Registries: ...
+
+    def uv_folder(self, platform: Platform, cancel: threading.Event) -> Path:
+        """A folder with a `uv` that runs on the platform, to install the tools with."""
+
+    def launch(
+        self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path
+    ) -> AbstractContextManager[Launch]:
+        """`mounts` come parents first. `run` is for the container's own files. On leaving, the container is gone."""
+
+
+def account_files(uid: int, gid: int) -> dict[str, str]:
+    """Programs such as PostgreSQL and git refuse to work for a user who has no name."""
+    root = "root:x:0:0::/root:/bin/sh\n" if uid else ""
+    return {
+        "passwd": f"{root}sandbox:x:{uid}:{gid}::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+        "group": f"root:x:0:\nsandbox:x:{gid}:\nnogroup:x:65534:\n",
+        "hosts": f"127.0.0.1 localhost {HOSTNAME}\n::1 localhost\n",
+    }

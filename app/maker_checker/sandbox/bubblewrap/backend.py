@@ -1,0 +1,131 @@
+"""Starts containers with bubblewrap."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from maker_checker.sandbox import folders
+from maker_checker.sandbox.backend import HOSTNAME, Launch, Platform
+from maker_checker.sandbox.bubblewrap import cgroup, drop_root
+from maker_checker.sandbox.bubblewrap.layout import file_system
+from maker_checker.sandbox.bubblewrap.machine import machine_platform
+from maker_checker.sandbox.bubblewrap.remedies import missing, refused
+from maker_checker.sandbox.interface import Access, Ending, Mount, SandboxError
+from maker_checker.sandbox.interpreters import find_interpreter
+from maker_checker.sandbox.network.discovery import machine_registries
+from maker_checker.sandbox.network.registries import Registries
+from maker_checker.sandbox.settings import MEGABYTE, SandboxSettings
+from maker_checker.settings import PREFIX
+
+_ISOLATION = ("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--as-pid-1")
+
+
+class Bubblewrap:
+    name = "bubblewrap"
+
+    def __init__(self, settings: SandboxSettings, home: Path) -> None:
+        program = shutil.which("bwrap")
+        if program is None:
+            raise SandboxError(missing())
+        self._settings = settings
+        self._home = home
+        self._program = Path(program).resolve()
+        options = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
+        self._isolation = [*_ISOLATION, *(["--disable-userns"] if "--disable-userns" in options else [])]
+        self._cgroups = cgroup.find_parent()
+        if self._cgroups:
+            cgroup.remove_abandoned(self._cgroups)
+        self._overlay = "--overlay-src" in options
+        failure = self._probe()
+        if failure and self._overlay:  # not every file system can carry one
+            self._overlay = False
+            failure = self._probe()
+        if failure:
+            raise SandboxError(refused(failure))
+
+    def strict_limits(self) -> set[Ending]:
+        return {
+            *([Ending.OUT_OF_MEMORY] if self._cgroups else []),
+            *([Ending.TOO_MANY_PROCESSES] if _counts_processes_per_container() else []),
+        }
+
+    def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform:
+        if image:
+            raise SandboxError(
+                f"The contract asks for the image {image}, but the sandbox is bubblewrap, which has no images. "
+                f"Set {PREFIX}SANDBOX=docker and list the image in {PREFIX}IMAGES, or take `image:` out."
+            )
+        return machine_platform(find_interpreter(python, self._home / "pythons", cancel))
+
+    def registries(self, platform: Platform) -> Registries:
+        return machine_registries(self._home)
+
+    def uv_folder(self, platform: Platform, cancel: threading.Event) -> Path:
+        uv = Path(find_uv_bin())
+
+        def copy(draft: Path) -> None:
+            shutil.copy(uv, draft / "uv")
+            folders.hand_over(draft)
+
+        return folders.build_once(self._home / "uv" / f"own-{uv.stat().st_size}", copy, cancel)
+
+    @contextlib.contextmanager
+    def launch(self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path) -> Iterator[Launch]:
+        root = run / "root"
+        root.mkdir()
+        layout = list(file_system(platform, mounts, root, self._settings.data_dir, self._overlay))
+        folders.hand_over(root)
+        words = [*self._isolation, "--hostname", HOSTNAME, *layout, "--chdir", "/", "--", *argv]
+        # Twice the limit, so that the supervisor sees the limit passed and can say so.
+        rlimits = {"RLIMIT_NPROC": 2 * self._settings.processes} if _counts_processes_per_container() else {}
+        if os.geteuid() != 0:
+            yield Launch([str(word) for word in (self._program, *words)], rlimits=rlimits)
+        elif self._cgroups is None:
+            yield Launch(self._without_root(words, root, []), rlimits=rlimits)
+        else:
+            with cgroup.memory_group(self._cgroups, run.name, self._settings.memory_mb * MEGABYTE) as group:
+                killed = functools.partial(cgroup.has_killed, group)
+                yield Launch(self._without_root(words, root, [str(group)]), rlimits=rlimits, out_of_memory=killed)
+
+    def _without_root(self, words: Sequence[str | Path], root: Path, cgroups: list[str]) -> list[str]:
+        # The program comes with its prefix, where one that is not the system's finds its libraries.
+        prefix = self._program.parent.parent
+        paths = (word for word in words if isinstance(word, Path) and not word.is_relative_to(root))
+        sources = list(dict.fromkeys([root, prefix, *paths]))
+
+        def staged(path: Path) -> str:
+            source = path if path in sources else root if path.is_relative_to(root) else prefix
+            return str(Path(drop_root.STAGE, str(sources.index(source)), path.relative_to(source)))
+
+        program = str(self._program) if prefix == Path("/usr") else staged(self._program)
+        return [
+            *(sys.executable, "-I", "-S", drop_root.__file__, str(folders.ROOTS_STAND_IN), *cgroups, "--"),
+            *(*map(str, sources), "--", program),
+            *(staged(word) if isinstance(word, Path) else word for word in words),
+        ]
+
+    def _probe(self) -> str:
+        """Start a container of the real shape, and return the complaint if that fails."""
+        with folders.run_folder(self._home / "runs") as run:
+            (run / "probe").mkdir()
+            folders.hand_over(run / "probe")
+            mounts = [Mount(run / "probe", "/probe", Access.SCRATCH)]
+            with self.launch(Platform("", "", "", ""), ["/bin/sh", "-c", ": > /probe/file"], mounts, run) as launch:
+                result = subprocess.run(
+                    launch.argv, env={}, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+                )
+        return "" if result.returncode == 0 else result.stderr.strip() or f"exit code {result.returncode}"
+
+
+def _counts_processes_per_container() -> bool:
+    """Before Linux 5.14 the limit on processes counted all that a user has on the machine."""
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (5, 14)

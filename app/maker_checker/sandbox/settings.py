@@ -1,0 +1,42 @@
+"""The operator's choice of sandbox, and its limits."""
+
+from typing import Literal
+
+from pydantic import PositiveFloat, PositiveInt, field_validator
+
+from maker_checker.sandbox.interface import Ending
+from maker_checker.sandbox.network.hosts import HostPattern
+from maker_checker.settings import PREFIX, OperatorSettings, Words
+
+MEGABYTE = 1 << 20
+
+
+class SandboxSettings(OperatorSettings):
+    sandbox: Literal["auto", "bubblewrap", "docker"] = "auto"
+    images: Words = ()
+    """The images that a contract may choose; `*` is a wildcard."""
+    install_hosts: Words = ()
+    """What an install may reach besides the package registries."""
+
+    step_seconds: PositiveFloat = 900
+    memory_mb: PositiveInt = 4096
+    processes: PositiveInt = 1024
+    """Threads count too."""
+    disk_mb: PositiveInt = 10240
+    output_mb: PositiveInt = 64
+
+    @field_validator("install_hosts")
+    @classmethod
+    def _are_hosts(cls, entries: tuple[str, ...]) -> tuple[str, ...]:
+        for entry in entries:
+            HostPattern.parse(entry)
+        return entries
+
+    def describe_limit(self, ending: Ending) -> str:
+        return {
+            Ending.TIMED_OUT: f"{self.step_seconds:g} seconds ({PREFIX}STEP_SECONDS)",
+            Ending.OUT_OF_MEMORY: f"{self.memory_mb} MB of memory ({PREFIX}MEMORY_MB)",
+            Ending.TOO_MANY_PROCESSES: f"{self.processes} processes and threads ({PREFIX}PROCESSES)",
+            Ending.DISK_FULL: f"{self.disk_mb} MB written to disk ({PREFIX}DISK_MB)",
+            Ending.TOO_MUCH_OUTPUT: f"{self.output_mb} MB of output ({PREFIX}OUTPUT_MB)",
+        }[ending]

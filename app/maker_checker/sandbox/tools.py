@@ -1,0 +1,98 @@
+"""Our own programs for a platform: the checking tools, and compiled copies of the runner and the supervisor."""
+
+import hashlib
+import shlex
+import threading
+from collections.abc import Iterable
+from importlib.util import find_spec
+from pathlib import Path
+
+from maker_checker.sandbox import folders
+from maker_checker.sandbox.backend import Backend, Platform
+from maker_checker.sandbox.execution import SUPERVISOR, Executor
+from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Command, Ending, Mount, SandboxError, Toolchain
+from maker_checker.settings import PREFIX
+
+UV = "uv==0.13.15"
+_OLD, _NEW = "; python_version < '3.10'", "; python_version >= '3.10'"
+_REQUIREMENTS = {
+    "programs": [UV, "ruff==0.17.8"],
+    "mypy": [f"mypy==2.5.0{_NEW}", f"mypy==1.19.1{_OLD}"],
+    "griffe": [f"griffelib==2.4.1{_NEW}", f"griffe==1.14.0{_OLD}"],
+    "coverage": [f"coverage==7.18.0{_NEW}", f"coverage==7.10.7{_OLD}"],
+    "pip": [f"pip==26.3.1{_NEW}", f"pip==26.0.1{_OLD}"],
+}
+_BOOTSTRAP = "/opt/maker-checker/bootstrap"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+class Toolbox:
+    def __init__(self, backend: Backend, executor: Executor, home: Path) -> None:
+        self._backend = backend
+        self._executor = executor
+        self._home = home
+        self._sources = dict(_own_sources())
+
+    def equip(self, platform: Platform, cancel: threading.Event) -> tuple[Toolchain, tuple[Mount, ...]]:
+        script = _install_script(platform.python)
+        identity = digest(platform.identity, script)
+        toolchain = Toolchain(platform.python, platform.python_version, identity, f"{TOOLS}/bin:{platform.path}")
+        code = folders.build_once(
+            self._home / "code" / digest(platform.identity, self._sources),
+            lambda draft: self._copy_code(draft, toolchain, platform, cancel),
+            cancel,
+        )
+        supervisor = Mount(code / "supervisor", SUPERVISOR)
+
+        def install(draft: Path) -> None:
+            bootstrap = Mount(self._backend.uv_folder(platform, cancel), _BOOTSTRAP)
+            command = Command(("sh", "-ec", script), toolchain, (Mount(draft, TOOLS, Access.WRITE),), install=True)
+            self._require(command, platform, (supervisor, bootstrap), cancel)
+
+        tools = folders.build_once(self._home / "tools" / identity, install, cancel)
+        return toolchain, (supervisor, Mount(code / "checker_runner", RUNNER), Mount(tools, TOOLS))
+
+    def _copy_code(self, draft: Path, toolchain: Toolchain, platform: Platform, cancel: threading.Event) -> None:
+        """A copy is readable by the sandbox's user, lies where a Docker engine finds it, and can hold bytecode."""
+        for name, content in self._sources.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+        argv = (platform.python, "-I", "-m", "compileall", "-q", "--invalidation-mode", "unchecked-hash", "/code")
+        command = Command(argv, toolchain, (Mount(draft, "/code", Access.WRITE),))
+        self._require(command, platform, (Mount(draft / "supervisor", SUPERVISOR),), cancel)
+
+    def _require(self, command: Command, platform: Platform, own: tuple[Mount, ...], cancel: threading.Event) -> None:
+        outcome = self._executor.run(command, platform, own, cancel)
+        if outcome.ending is Ending.EXITED and outcome.exit_code == 0:
+            return
+        cause = (outcome.stdout + outcome.stderr).decode(errors="replace")[-1500:].strip()
+        if outcome.limit:
+            cause = f"It passed the limit of {outcome.limit}."
+        elif outcome.blocked_hosts:
+            cause += f"\nAdd {', '.join(outcome.blocked_hosts)} to {PREFIX}INSTALL_HOSTS."
+        elif command.install:
+            cause += "\nCheck that this machine can reach the package index that its pip is set to use."
+        raise SandboxError(f"Cannot set up the checking tools for Python {platform.python_version}.\n{cause}")
+
+
+def _install_script(python: str) -> str:
+    install = [f"{_BOOTSTRAP}/uv", "pip", "install", "--quiet", "--no-config", "--compile-bytecode", "--python", python]
+    steps = [["cd", TOOLS]]
+    steps += [[*install, "--target", name, *requirements] for name, requirements in _REQUIREMENTS.items()]
+    steps += [["mkdir", "bin"], ["mv", "programs/bin/uv", "programs/bin/uvx", "programs/bin/ruff", "bin"]]
+    steps += [["rm", "-r", "programs"], ["ln", "-s", python, "bin/python"], ["ln", "-s", python, "bin/python3"]]
+    return "\n".join(shlex.join(step) for step in steps)
+
+
+def _own_sources() -> Iterable[tuple[str, bytes]]:
+    spec = find_spec("checker_runner")
+    if spec is None or spec.origin is None:
+        raise SandboxError("The package checker_runner is missing. Install Maker-Checker again.")
+    packages = {"checker_runner": Path(spec.origin).parent, "supervisor/inside": Path(__file__).with_name("inside")}
+    for name, root in packages.items():
+        for path in sorted(root.rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                yield f"{name}/{path.relative_to(root)}", path.read_bytes()
