@@ -1,0 +1,156 @@
+"""Requests to GitHub's REST API: time limits, retries and paging.
+
+githubkit's own retries and token cache are off: they resend a POST that may have worked, sleep out a rate limit
+however long, and keep a token that was refused. No API version is named, so each server answers in the oldest that
+it supports; our models read only what every version has.
+"""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import httpx
+from githubkit import GitHubCore
+from githubkit.exception import RequestError, RequestFailed
+from pydantic import TypeAdapter, ValidationError
+
+from maker_checker.github.errors import CredentialsError, ForbiddenError, GitHubError, UnavailableError
+from maker_checker.github.failures import UNSTATED_WAIT_SECONDS, failure_of
+from maker_checker.settings import PREFIX
+
+T = TypeVar("T")
+Sleep = Callable[[float], None]
+
+TIMEOUT = httpx.Timeout(30, connect=10)
+ATTEMPTS = 5
+FIRST_PAUSE_SECONDS = 0.5
+LONGEST_PAUSE_SECONDS = 150
+"""A longer wait is left to the caller, so that a worker is not held for the rest of the hour."""
+PAGE_SIZE = 100
+
+
+class Signer(Protocol):
+    def token(self) -> str: ...
+
+    def forget(self) -> bool:
+        """Drop a token that was refused, and say whether a new one could do better."""
+
+
+class Connection:
+    """One server. Safe to share between threads."""
+
+    def __init__(self, api_url: str, sleep: Sleep = time.sleep) -> None:
+        self.api_url = api_url
+        self.sleep = sleep
+        self._github = GitHubCore(
+            base_url=api_url,
+            user_agent="Maker-Checker",
+            timeout=TIMEOUT,
+            ssl_verify=httpx.create_ssl_context(),  # made once, as it takes longer than a request
+            http_cache=False,
+            auto_retry=False,
+        )
+
+    def send(self, request: "Request", token: str | None) -> httpx.Response | GitHubError:
+        """One attempt. A failure is returned, so that the library's exception and its headers are not chained to it."""
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        try:
+            return self._github.request(
+                request.method, request.path, params=request.query, json=request.body, headers=headers
+            ).raw_response
+        except RequestFailed as error:
+            return failure_of(error.response.raw_response, str(request))
+        except RequestError as error:
+            cause = type(error.exc).__name__
+            if isinstance(error.exc, httpx.ConnectError):
+                cause = str(error.exc)
+            return UnavailableError(f"No answer from {self.api_url} to {request}: {cause}.")
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    query: Mapping[str, str | int] | None = None
+    body: Mapping[str, Any] | None = None
+    shown_path: str | None = None
+    """For a path that holds a secret."""
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.shown_path or self.path}"
+
+
+@dataclass(frozen=True)
+class Api:
+    """The server as one caller sees it: the App, an installation, or nobody."""
+
+    connection: Connection
+    signer: Signer | None = None
+
+    def get(self, path: str, model: type[T]) -> T:
+        return self.call(Request("GET", path), model)
+
+    def pages(self, path: str, model: type[T], *, within: str | None = None, **filters: str | int) -> Iterator[T]:
+        """Every item of a list, or of the list in the field `within`. A page is fetched only when it is reached."""
+        query: Mapping[str, str | int] = filters | {"per_page": PAGE_SIZE}
+        while True:
+            request = Request("GET", path, query)
+            response = self._send(request, lambda: None)
+            page = _parse(_json(response), dict[str, Any], request).get(within) if within else _json(response)
+            yield from (_parse(item, model, request) for item in _parse(page, list[Any], request))
+            if "next" not in response.links:
+                return
+            # Only the link's query is used, so that a token never follows it to another host.
+            query = {**query, **httpx.URL(response.links["next"]["url"]).params}
+
+    def call(self, request: Request, model: type[T], *, done: Callable[[], T | None] = lambda: None) -> T:
+        """A request that seemed to fail may have worked. If repeating it would do harm, `done` looks for its effect."""
+        answer = self._send(request, done)
+        return _parse(_json(answer), model, request) if isinstance(answer, httpx.Response) else answer
+
+    def _send(self, request: Request, done: Callable[[], T | None]) -> httpx.Response | T:
+        attempt = 0
+        while True:
+            answer = self.connection.send(request, self.signer.token() if self.signer else None)
+            if isinstance(answer, httpx.Response):
+                return answer
+            attempt += 1
+            self.connection.sleep(self._pause_after(answer, attempt))
+            if (effect := done()) is not None:
+                return effect
+
+    def _pause_after(self, failure: GitHubError, attempt: int) -> float:
+        """Raises the failure if another attempt is of no use."""
+        pause: float = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.5)
+        if isinstance(failure, UnavailableError):
+            if failure.retry_after == UNSTATED_WAIT_SECONDS:
+                failure.retry_after *= 2 ** (attempt - 1)
+            failure.retry_after = max(failure.retry_after, pause)
+            if attempt < ATTEMPTS and failure.retry_after <= LONGEST_PAUSE_SECONDS:
+                return failure.retry_after
+        # A token expires, and keeps the permissions of the day it was made. A new one may need a moment to work.
+        renewable = isinstance(failure, CredentialsError | ForbiddenError) and self.signer and self.signer.forget()
+        if renewable and attempt < (ATTEMPTS if isinstance(failure, CredentialsError) else 2):
+            return pause
+        raise failure
+
+
+def _json(response: httpx.Response) -> Any:
+    try:
+        return response.json() if response.content else {}
+    except ValueError:
+        return None
+
+
+def _parse(data: Any, model: type[T], request: Request) -> T:
+    try:
+        return TypeAdapter(model).validate_python(data)
+    except ValidationError as error:
+        # Only the places are named, as a value may be a token.
+        places = ", ".join(".".join(map(str, problem["loc"])) or "the body" for problem in error.errors())
+    raise GitHubError(
+        f"The answer to {request} is not what GitHub sends ({places}). "
+        f"Check {PREFIX}GITHUB_URL and {PREFIX}GITHUB_API_URL."
+    )

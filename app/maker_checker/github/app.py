@@ -1,0 +1,48 @@
+"""The GitHub App: the way in to everything else in this package."""
+
+import time
+from functools import lru_cache
+
+from maker_checker.github.api import Api, Connection, Sleep
+from maker_checker.github.credentials import Credentials
+from maker_checker.github.deliveries import Deliveries
+from maker_checker.github.models import AppIdentity, Installation, Repo, RepositoryRef
+from maker_checker.github.repository import GitHubRepository
+from maker_checker.github.settings import GitHubSettings
+from maker_checker.github.tokens import AppSigner, InstallationSigner
+
+EVERYONE = "*"
+REPOSITORIES_KEPT = 1000
+
+
+class GitHubApp:
+    """Make it once; threads may share it. It sends nothing until it is used."""
+
+    def __init__(self, settings: GitHubSettings, credentials: Credentials, sleep: Sleep = time.sleep) -> None:
+        self._settings = settings
+        self._api = Api(Connection(settings.api_url, sleep), AppSigner(credentials))
+        self._identity: AppIdentity | None = None
+        self.deliveries = Deliveries(self._api)
+        self.repository = lru_cache(REPOSITORIES_KEPT)(self._repository)
+        """Repositories are kept, and their tokens with them."""
+
+    def identity(self) -> AppIdentity:
+        if self._identity is None:
+            self._identity = self._api.get("/app", AppIdentity)
+        return self._identity
+
+    def serves(self, account: str) -> bool:
+        """Anyone can install a public App, and would then run code on this machine. ACCOUNTS says who may."""
+        allowed = {name.removeprefix("@").casefold() for name in self._settings.accounts or [self.identity().owner]}
+        return EVERYONE in allowed or account.casefold() in allowed
+
+    def installations(self) -> list[Installation]:
+        return list(self._api.pages("/app/installations", Installation))
+
+    def repositories(self, installation_id: int) -> list[RepositoryRef]:
+        signer = InstallationSigner(self._api, installation_id, permissions={"metadata": "read"})
+        found = Api(self._api.connection, signer).pages("/installation/repositories", Repo, within="repositories")
+        return [RepositoryRef(installation_id=installation_id, id=repo.id, full_name=repo.full_name) for repo in found]
+
+    def _repository(self, ref: RepositoryRef) -> GitHubRepository:
+        return GitHubRepository(self._api, self.identity, self._settings.github_url, ref)

@@ -1,0 +1,134 @@
+"""Check runs. Every method can be repeated without doubling a run or an annotation."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from maker_checker.github.api import Api, Request
+from maker_checker.github.limits import (
+    ANNOTATION_MESSAGE_BYTES,
+    ANNOTATIONS_PER_REQUEST,
+    OUTPUT_BYTES,
+    TITLE_BYTES,
+    fit,
+)
+from maker_checker.github.models import (
+    Action,
+    Annotation,
+    Answer,
+    AppIdentity,
+    CheckOutput,
+    CheckRun,
+    Conclusion,
+    Text,
+)
+
+CHECK_NAME = "Maker-Checker"
+
+
+class _Note(Answer):
+    """An annotation as it is sent, and as it is read back."""
+
+    path: str
+    start_line: int
+    end_line: int
+    annotation_level: Text
+    message: Text
+    title: Text = ""
+
+
+@dataclass(frozen=True)
+class Checks:
+    api: Api
+    path: str
+    identity: Callable[[], AppIdentity]
+
+    def get(self, run_id: int) -> CheckRun:
+        return self.api.get(f"{self.path}/check-runs/{run_id}", CheckRun)
+
+    def on_commit(self, sha: str, name: str = CHECK_NAME) -> list[CheckRun]:
+        """This App's runs, superseded ones included."""
+        path, app_id = f"{self.path}/commits/{sha}/check-runs", self.identity().id
+        return list(self.api.pages(path, CheckRun, within="check_runs", check_name=name, app_id=app_id, filter="all"))
+
+    def start(
+        self,
+        head_sha: str,
+        external_id: str,
+        *,
+        name: str = CHECK_NAME,
+        title: str = "Checking",
+        summary: str = "The change is being run against its contract.",
+        queued: bool = False,
+    ) -> CheckRun:
+        """Open a run, or return the one that has this `external_id`. GitHub cannot reopen a completed run."""
+
+        def existing() -> CheckRun | None:
+            return next((run for run in self.on_commit(head_sha, name) if run.external_id == external_id), None)
+
+        body = {
+            "name": name,
+            "head_sha": head_sha,
+            "external_id": external_id,
+            "status": "queued" if queued else "in_progress",
+            "output": _heading(title, summary),
+        }
+        return existing() or self.api.call(
+            Request("POST", f"{self.path}/check-runs", body=body), CheckRun, done=existing
+        )
+
+    def progress(self, run_id: int, title: str, summary: str) -> CheckRun:
+        return self._update(run_id, {"status": "in_progress", "output": _heading(title, summary)})
+
+    def complete(
+        self, run_id: int, conclusion: Conclusion, output: CheckOutput, actions: Sequence[Action] = ()
+    ) -> CheckRun:
+        """The conclusion goes last, so that a completed run is a whole one."""
+        heading = _heading(output.title, output.summary)
+        if output.annotations:
+            self._annotate(run_id, heading, output.annotations)
+        body = {
+            "status": "completed",
+            "conclusion": conclusion,
+            "output": heading | {"text": fit(output.text, OUTPUT_BYTES)},
+            "actions": [asdict(action) for action in actions],
+        }
+        return self._update(run_id, body)
+
+    def _annotate(self, run_id: int, heading: dict[str, str], annotations: Sequence[Annotation]) -> None:
+        """GitHub appends annotations, so only those that it lacks are sent."""
+        present = self._notes(run_id)
+        missing = [note for note in dict.fromkeys(map(_note, annotations)) if note not in present]
+        for start in range(0, len(missing), ANNOTATIONS_PER_REQUEST):
+            self._append(run_id, heading, missing[start : start + ANNOTATIONS_PER_REQUEST])
+
+    def _append(self, run_id: int, heading: dict[str, str], batch: Sequence[_Note]) -> None:
+        def arrived() -> CheckRun | None:
+            return None if self._notes(run_id).isdisjoint(batch) else self.get(run_id)
+
+        output = {**heading, "annotations": [note.model_dump(exclude_defaults=True) for note in batch]}
+        self._update(run_id, {"output": output}, arrived)
+
+    def _notes(self, run_id: int) -> set[_Note]:
+        return set(self.api.pages(f"{self.path}/check-runs/{run_id}/annotations", _Note))
+
+    def _update(
+        self, run_id: int, body: dict[str, Any], done: Callable[[], CheckRun | None] = lambda: None
+    ) -> CheckRun:
+        return self.api.call(Request("PATCH", f"{self.path}/check-runs/{run_id}", body=body), CheckRun, done=done)
+
+
+def _heading(title: str, summary: str) -> dict[str, str]:
+    return {"title": fit(title, TITLE_BYTES), "summary": fit(summary, OUTPUT_BYTES)}
+
+
+def _note(annotation: Annotation) -> _Note:
+    start_line = max(annotation.start_line, 1)
+    return _Note(
+        path=fit(annotation.path, OUTPUT_BYTES),
+        start_line=start_line,
+        end_line=max(annotation.end_line, start_line),
+        annotation_level=annotation.level,
+        message=fit(annotation.message, ANNOTATION_MESSAGE_BYTES).strip() or "(no message)",
+        title=fit(annotation.title, TITLE_BYTES).strip(),
+    )
