@@ -6,11 +6,9 @@ from fnmatch import fnmatchcase
 from maker_checker.core.change import Change
 from maker_checker.core.contract.files import SPRINT_FOLDER, STANDING_PATH
 from maker_checker.core.contract.model import CONTRACT_FOLDER, Contract, Kind, Settings, SprintPolicy
-from maker_checker.core.contract.task import task_size
+from maker_checker.core.contract.task import LARGE_TASK, SMALL_TASK, task_size
 from maker_checker.core.globs import matches
 
-SMALL_TASK = 40
-LARGE_TASK = 100
 MANY_CRITERIA = 15
 
 _DEPENDENCY_FILES = (

@@ -1,11 +1,15 @@
 """What a pull request's title and description say about its contract."""
 
 import re
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from maker_checker.core.change import Change, Task
 from maker_checker.core.contract.files import SPRINT_FOLDER, sprint_name, sprint_paths
 from maker_checker.core.contract.problems import nearest, quoted
+
+SMALL_TASK = 40
+LARGE_TASK = 100
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
@@ -25,14 +29,16 @@ def task_size(task: Task) -> int:
     return len(task.title.strip()) + len(_COMMENT.sub("", task.description).replace("\r\n", "\n").strip())
 
 
-def touched_sprints(change: Change) -> list[str]:
-    return sprint_paths(path for path in change.paths if path in change.head.paths)
+def task_terms(task: Task) -> Hashable:
+    """Equal for two tasks that give the same rules: an edit that keeps it needs no new check."""
+    size = task_size(task)
+    return frozenset(_named(task)), size > SMALL_TASK, size >= LARGE_TASK, task.draft
 
 
 def choose_sprints(change: Change) -> Choice:
     available = sprint_paths(change.base.paths | change.head.paths)
     by_name = {_comparable(sprint_name(path)): path for path in available}
-    paths, unknown = touched_sprints(change), []
+    paths, unknown = sprint_paths(change.paths & change.head.paths), []
     for name in _named(change.task):
         exact = f"{SPRINT_FOLDER}/{name}.yml"
         if path := exact if exact in available else by_name.get(_comparable(name)):

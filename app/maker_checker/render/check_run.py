@@ -1,0 +1,107 @@
+"""A report as the fields of a GitHub check run, each within GitHub's limits."""
+
+from dataclasses import dataclass
+
+from maker_checker.core.findings import Finding
+from maker_checker.core.report import CriterionStatus, Report, Verdict
+from maker_checker.render import overview, wording
+from maker_checker.render.budget import paragraphs
+from maker_checker.render.details import details
+from maker_checker.render.finding_list import FindingList
+from maker_checker.render.links import Links
+from maker_checker.render.progress import progress_since
+from maker_checker.render.safe import excerpt, one_line, plain
+from maker_checker.render.wording import Acceptance, counted
+
+MAX_ANNOTATIONS = 200
+
+# GitHub lets `neutral` satisfy a required check, so no verdict maps to it.
+_CONCLUSIONS = {
+    Verdict.PASS: "success",
+    Verdict.REQUEST_CHANGES: "failure",
+    Verdict.ESCALATE: "action_required",
+    Verdict.ERROR: "action_required",
+}
+_LONGEST_PATH = 1000
+_LAST_LINE = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Annotation:
+    path: str
+    start_line: int
+    end_line: int
+    level: str
+    message: str
+    title: str
+
+
+@dataclass(frozen=True)
+class CheckRunView:
+    conclusion: str
+    title: str
+    summary: str
+    text: str
+    annotations: tuple[Annotation, ...]
+
+
+def render_check_run(
+    report: Report, links: Links | None = None, previous: Report | None = None, accepted: Acceptance | None = None
+) -> CheckRunView:
+    progress = progress_since(previous, report)
+    located = [finding for finding in (*report.blocking, *wording.advice(report)) if _has_place(finding)]
+    summary = paragraphs(
+        overview.verdict_section(report, accepted),
+        overview.scores_section(report),
+        overview.progress_section(progress),
+        "" if accepted else overview.choices_section(report),
+        f"The first {MAX_ANNOTATIONS} findings are annotated." if len(located) > MAX_ANNOTATIONS else "",
+        f"<sub>{wording.CALIBRATION}</sub>" if report.calibrating and report.verdict is not Verdict.ERROR else "",
+    )
+    return CheckRunView(
+        conclusion="success" if accepted else _conclusion(report),
+        title=f"Accepted by {one_line(accepted.by, 60)}" if accepted else f"{report.verdict}: {_gist(report)}",
+        summary=summary,
+        text=details(report, FindingList(report, links, progress)),
+        annotations=tuple(map(_annotation, located[:MAX_ANNOTATIONS])),
+    )
+
+
+def _conclusion(report: Report) -> str:
+    return "timed_out" if report.verdict is Verdict.ERROR and report.timed_out else _CONCLUSIONS[report.verdict]
+
+
+def _gist(report: Report) -> str:
+    """The line beside the merge button. It is made of counts alone, so a pull request has no say in it."""
+    if report.verdict is Verdict.ERROR:
+        invalid = any(finding.check == "contract" for finding in report.blocking)
+        return "ran out of time" if report.timed_out else "the contract is invalid" if invalid else "could not check"
+    if wording.out_of_rounds(report):
+        return f"still failing after {counted(report.failed_commits, 'commit')}"
+    if report.verdict is Verdict.ESCALATE:
+        return "the contract awaits agreement" if wording.awaits_agreement(report) else "a person must decide"
+    statuses = [result.status for result in report.criteria if result.status is not CriterionStatus.NOT_APPLICABLE]
+    unblocked = "nothing blocks" if report.verdict is Verdict.PASS else "a score is below the gate"
+    facts = [counted(len(report.blocking), "blocking finding") if report.blocking else unblocked]
+    if statuses:
+        facts.append(
+            f"{statuses.count(CriterionStatus.PASSED):,} of {counted(len(statuses), 'criterion', 'criteria')} met"
+        )
+    return ", ".join(facts)
+
+
+def _has_place(finding: Finding) -> bool:
+    path = finding.path or ""
+    return 0 < len(path) <= _LONGEST_PATH and plain(path) == path
+
+
+def _annotation(finding: Finding) -> Annotation:
+    """GitHub shows an annotation as plain text."""
+    line = min(max(finding.line or 1, 1), _LAST_LINE)
+    message = paragraphs(
+        one_line(finding.message, 1500) or finding.id,
+        f"To reproduce: {excerpt(finding.reproduce, 1500)}" if finding.reproduce else "",
+        f"{wording.ALLOW_HINT}\n{one_line(wording.allow_line(finding.allow))}" if finding.allow else "",
+    )
+    title = f"{one_line(finding.check, 40)}: {one_line(finding.rule, 100)} (id {finding.id})"
+    return Annotation(finding.path or "", line, line, "failure" if finding.blocking else "notice", message, title)

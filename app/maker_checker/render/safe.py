@@ -1,0 +1,103 @@
+"""Make anyone's text safe to show. Every `limit` is in UTF-8 bytes of the text, before any markup is added."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+_ANSI = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+# Controls, and the invisible characters that break a line or reorder the text around them.
+_UNSEEN = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
+)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
+# GitHub makes mentions, references, links, emoji and formulas after it has read the Markdown. A backslash does not
+# stop that; only a code span does.
+_LIVE = re.compile(r"@\S|#\d|\bgh-\d|://|www\.|:[\w+-]+:|\$", re.IGNORECASE)
+_MARKUP = re.compile(r"[\\`*\[\]<>&~]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_START = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+#=:|])")
+
+
+def plain(text: str) -> str:
+    """Without colour codes and lone surrogates, and with unseen characters spelled out. Lines and tabs stay."""
+    text = _SURROGATE.sub("\ufffd", _ANSI.sub("", text.replace("\r\n", "\n")))
+    return _UNSEEN.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def size(text: str) -> int:
+    return len(text.encode(errors="replace"))
+
+
+def clip(text: str, limit: int) -> str:
+    if size(text[: limit + 1]) <= limit:
+        return text
+    return text[:limit].encode(errors="replace")[: max(limit - 3, 0)].decode(errors="ignore") + "…"
+
+
+def one_line(text: str, limit: int = 1000) -> str:
+    lines = (line.strip() for line in plain(text[: limit * 4]).replace("\t", " ").split("\n"))
+    return clip(" ".join(filter(None, lines)), limit)
+
+
+def excerpt(text: str, limit: int) -> str:
+    """The start and the end of a long text: output tends to have its cause at one of them."""
+    if len(text) > limit * 8:
+        text = text[: limit * 4] + text[-limit * 4 :]
+    data = plain(text).strip("\n").rstrip().encode()
+    if len(data) <= limit:
+        return data.decode()
+    gap = "\n[… cut …]\n"
+    half = max((limit - size(gap)) // 2, 1)
+    return data[:half].decode(errors="ignore") + gap + data[-half:].decode(errors="ignore")
+
+
+def prose(text: str, limit: int = 1000) -> str:
+    """One line of Markdown that says `text` and does nothing else. What stands in backticks is kept as code."""
+    line, after_code = "", False
+    for piece, is_code in _pieces(one_line(text, limit)):
+        if is_code:
+            line += " " * after_code + _span(piece)  # two spans that touch would be read as one longer fence
+        else:
+            line += _MARKUP.sub(r"\\\g<0>", piece)
+        after_code = is_code
+    return _BLOCK_START.sub(r"\1\\\2", line)
+
+
+def code(text: str, limit: int = 200) -> str:
+    return _span(one_line(text, limit) or " ")
+
+
+def block(text: str, language: str = "text", limit: int = 4000) -> str:
+    # A fence that outgrew a very long run of backticks would no longer be one to GitHub.
+    text = excerpt(re.sub("`{20,}", "`" * 19 + "…", text), limit)
+    fence = "`" * max(_longest_run(text) + 1, 3)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """The cells are Markdown already, as `prose` and `code` make it."""
+    return "\n".join(map(table_row, (header, ["---"] * len(header), *rows)))
+
+
+def table_row(cells: Sequence[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def _pieces(line: str) -> Iterator[tuple[str, bool]]:
+    """Each stretch of the line, and whether it must be shown as code."""
+    parts = _CODE_SPAN.split(line)
+    for index, part in enumerate(parts):
+        if index % 3 == 2:
+            yield part, True
+        elif index % 3 == 0:
+            yield from ((word, bool(_LIVE.search(word))) for word in re.split("( +)", part) if word)
+
+
+def _span(text: str) -> str:
+    text = re.sub("`{20,}", "`" * 19 + "…", text)
+    fence = "`" * (_longest_run(text) + 1)
+    padding = " " if text.startswith("`") or text.endswith("`") else ""
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def _longest_run(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

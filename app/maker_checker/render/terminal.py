@@ -1,0 +1,159 @@
+"""A report as text for a terminal."""
+
+import textwrap
+from collections.abc import Sequence
+
+from maker_checker.core.findings import Finding
+from maker_checker.core.report import CheckStatus, CriterionResult, CriterionStatus, Report, Verdict
+from maker_checker.render import wording
+from maker_checker.render.safe import excerpt, one_line
+
+_BOLD, _DIM, _RED, _GREEN, _YELLOW, _CYAN = "1", "2", "31", "32", "33", "36"
+_VERDICT_COLOURS = {Verdict.PASS: _GREEN, Verdict.REQUEST_CHANGES: _RED, Verdict.ESCALATE: _YELLOW, Verdict.ERROR: _RED}
+_CRITERION_MARKS = {
+    CriterionStatus.PASSED: ("✓", _GREEN),
+    CriterionStatus.FAILED: ("✗", _RED),
+    CriterionStatus.UNVERIFIED: ("?", _YELLOW),
+    CriterionStatus.NOT_APPLICABLE: ("-", _DIM),
+}
+_CHECK_MARKS = {
+    CheckStatus.PASSED: ("✓", _GREEN),
+    CheckStatus.FAILED: ("✗", _RED),
+    CheckStatus.ERROR: ("!", _YELLOW),
+    CheckStatus.SKIPPED: ("-", _DIM),
+}
+_MOST_FINDINGS = 30
+_MOST_WITH_OUTPUT = 5
+_INSET = "    "
+
+
+def render_text(report: Report, width: int, colour: bool) -> str:
+    page = _Page(min(max(width, 40), 120), colour)
+    _verdict(page, report)
+    _scores(page, report)
+    _criteria(page, report)
+    _findings(page, report, "Blocking findings", report.blocking)
+    _findings(page, report, "Advice", wording.advice(report))
+    page.bullets("Not checked", report.not_checked)
+    if report.suggested_contract.strip():
+        page.heading("Suggestion")
+        page.words(wording.SUGGESTION_HINT, "  ")
+        page.verbatim(report.suggested_contract, _CYAN)
+    page.bullets("Notes", report.notes)
+    page.bullets("Held back", [f"{held.finding.message} ({held.reason})" for held in report.held_back])
+    page.bullets("Not caused by this change", [finding.message for finding in wording.preexisting(report)], most=5)
+    _checks(page, report)
+    page.lines.append("")
+    page.words(wording.provenance(report), style=_DIM)
+    return "\n".join(page.lines).rstrip() + "\n"
+
+
+class _Page:
+    """Whatever comes from a report is indented, so it cannot pose as a heading or a verdict."""
+
+    def __init__(self, width: int, colour: bool) -> None:
+        self.lines: list[str] = []
+        self._width = width
+        self._colour = colour
+
+    def paint(self, text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if self._colour and style and text else text
+
+    def heading(self, title: str) -> None:
+        self.lines += ["", self.paint(title, _BOLD)]
+
+    def words(self, text: str, lead: str = "", lead_style: str = "", style: str = "") -> None:
+        room = max(self._width - len(lead), 20)
+        wrapped = textwrap.wrap(one_line(text, 2000), room, break_long_words=False, break_on_hyphens=False)
+        for number, line in enumerate(wrapped or [""]):
+            margin = " " * len(lead) if number else self.paint(lead, lead_style)
+            self.lines.append((margin + self.paint(line, style)).rstrip())
+
+    def verbatim(self, text: str, style: str, lead: str = _INSET) -> None:
+        """Never wrapped, so that it can be copied."""
+        self.lines += [(lead + self.paint(line, style)).rstrip() for line in excerpt(text, 2000).split("\n")]
+
+    def bullets(self, title: str, lines: Sequence[str], most: int = _MOST_FINDINGS) -> None:
+        if lines:
+            self.heading(title)
+            for line in lines[:most]:
+                self.words(line, "  - ")
+            self.rest(len(lines) - most)
+
+    def rest(self, count: int) -> None:
+        if count > 0:
+            self.words(f"… and {count:,} more; `--format json` has them all.", "  ", style=_DIM)
+
+
+def _verdict(page: _Page, report: Report) -> None:
+    name = page.paint(report.verdict, f"{_BOLD};{_VERDICT_COLOURS[report.verdict]}")
+    explained = report.verdict in (Verdict.ESCALATE, Verdict.ERROR)
+    page.lines.append(f"{name}: {wording.HEADLINES[report.verdict].lower()}" if explained else name)
+    for reason in report.reasons:
+        page.words(reason, "  ")
+    if report.verdict is Verdict.ESCALATE and wording.awaits_agreement(report):
+        page.words("Here, `--agree` gives the verdict as it would be once agreed.", "  ", style=_DIM)
+
+
+def _scores(page: _Page, report: Report) -> None:
+    if rows := wording.score_rows(report):
+        page.lines.append("")
+    for row in rows:
+        lead = f"  {row.label:<13}  {'-' if row.value is None else f'{row.value}/5':<3}  "
+        style = _DIM if row.value is None else _RED if row.value <= 3 else _YELLOW if row.value == 4 else _GREEN
+        for number, reason in enumerate(row.reasons[:4] or ["not measured" if row.value is None else ""]):
+            page.words(reason, " " * len(lead) if number else lead, style)
+
+
+def _criteria(page: _Page, report: Report) -> None:
+    if report.criteria:
+        sprint = f" of {one_line(report.sprint, 60)}" if report.sprint else ""
+        page.heading(f"Criteria{sprint}: {wording.criteria_tally(report)}")
+    for result in wording.ranked_criteria(report):
+        _criterion(page, result)
+
+
+def _criterion(page: _Page, result: CriterionResult) -> None:
+    mark, style = _CRITERION_MARKS[result.status]
+    about = result.description or result.statement
+    page.words(f"{result.id}{wording.criterion_remarks(result)}: {about}".removesuffix(": "), f"  {mark} ", style)
+    if result.status is CriterionStatus.PASSED and not result.judged_by_model:
+        return
+    if result.description and result.statement:
+        page.words(result.statement, _INSET, style=_DIM)
+    if result.expected is None or result.actual is None:
+        page.words(result.evidence, _INSET)
+    else:
+        page.words(result.expected, f"{_INSET}expected  ", _DIM)
+        page.words(result.actual, f"{_INSET}actual    ", _DIM)
+
+
+def _findings(page: _Page, report: Report, title: str, findings: Sequence[Finding]) -> None:
+    if findings:
+        page.heading(f"{title} ({len(findings):,})")
+    for number, finding in enumerate(findings[:_MOST_FINDINGS]):
+        page.lines += [""] * bool(number)
+        page.words(finding.message, *(("  ✗ ", _RED) if finding.blocking else ("  • ", _YELLOW)))
+        seen = [f"seen before: {path}" for path in report.seen_before.get(finding.id, ())[:1]]
+        facts = " · ".join(filter(None, (wording.place(finding), finding.check, f"id {finding.id}", *seen)))
+        page.words(facts, _INSET, style=_DIM)
+        if finding.detail.strip() and finding.blocking and number < _MOST_WITH_OUTPUT:
+            page.verbatim(excerpt(finding.detail, 1000), _DIM, f"{_INSET}│ ")
+        if finding.reproduce:
+            page.verbatim(f"$ {finding.reproduce}", _CYAN)
+        if finding.allow:
+            page.words(wording.ALLOW_HINT, _INSET)
+            page.verbatim(wording.allow_line(finding.allow), _CYAN)
+    page.rest(len(findings) - _MOST_FINDINGS)
+
+
+def _checks(page: _Page, report: Report) -> None:
+    if report.checks:
+        page.heading("Checks")
+    for check in report.checks:
+        mark, style = _CHECK_MARKS[check.status]
+        project = "" if check.project == "." else f"{check.project}: "
+        seconds = f" ({check.seconds:.1f} s)" if check.seconds >= 0.05 else ""
+        page.words(
+            f"{project}{check.summary or check.status}{seconds}", f"  {mark} {one_line(check.name, 30):<12} ", style
+        )

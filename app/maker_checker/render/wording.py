@@ -1,0 +1,147 @@
+"""What every form of a report says in the same words. All of it is plain text, with `backticks` around code."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from maker_checker.core.findings import Finding
+from maker_checker.core.report import CriterionResult, CriterionStatus, Report, ScoreName, Verdict
+
+HEADLINES = {
+    Verdict.PASS: "Passed",
+    Verdict.REQUEST_CHANGES: "Changes requested",
+    Verdict.ESCALATE: "A person must decide",
+    Verdict.ERROR: "Could not check",
+}
+CALIBRATION = (
+    "The Checker is still being calibrated on this repository. If it is wrong, please say so: "
+    "`/checker dismiss ID REASON` for a false alarm, `/checker missed TEXT` for a bug that it let through, "
+    "`/checker score NAME N` for the score that you would give."
+)
+ALLOW_HINT = "If this is intended, add this to a sprint file in `.maker-checker/sprints/`, for a reviewer to agree:"
+SUGGESTION_HINT = "These lines in `.maker-checker/contract.yml` may mend it:"
+
+_SCORE_LABELS: dict[ScoreName, str] = {
+    "functionality": "Functionality",
+    "correctness": "Correctness",
+    "code_quality": "Code quality",
+}
+_CRITERION_ORDER = (
+    CriterionStatus.FAILED,
+    CriterionStatus.UNVERIFIED,
+    CriterionStatus.PASSED,
+    CriterionStatus.NOT_APPLICABLE,
+)
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """A reviewer's decision to pass a commit, whatever its verdict."""
+
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ScoreRow:
+    label: str
+    value: int | None
+    reasons: tuple[str, ...]
+
+
+def score_rows(report: Report) -> list[ScoreRow]:
+    """None at all where nothing was measured."""
+    scores = report.scores
+    rows = [
+        ScoreRow(label, getattr(scores, name), scores.reasons.get(name, ())) for name, label in _SCORE_LABELS.items()
+    ]
+    return rows if any(row.value is not None for row in rows) else []
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def advice(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if not finding.blocking and not finding.preexisting]
+
+
+def preexisting(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if not finding.blocking and finding.preexisting]
+
+
+def held_back(report: Report) -> list[tuple[str, list[Finding]]]:
+    """By reason, so that each rule is named even where there is no room for all that it held back."""
+    by_reason = defaultdict(list)
+    for held in report.held_back:
+        by_reason[held.reason].append(held.finding)
+    return list(by_reason.items())
+
+
+def ranked_criteria(report: Report) -> list[CriterionResult]:
+    return sorted(report.criteria, key=lambda result: (_CRITERION_ORDER.index(result.status), not result.required))
+
+
+def criteria_tally(report: Report) -> str:
+    counts = Counter(result.status for result in report.criteria)
+    return ", ".join(f"{counts[status]:,} {status.replace('_', ' ')}" for status in _CRITERION_ORDER if counts[status])
+
+
+def criterion_remarks(result: CriterionResult) -> str:
+    remarks = [*["advisory"] * (not result.required), *["judged by a model"] * result.judged_by_model]
+    return f" ({', '.join(remarks)})" if remarks else ""
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
+
+
+def allow_line(entry: str) -> str:
+    is_simple = re.fullmatch(r"\w[\w./*-]*", entry) and entry.casefold() != "null"
+    return f"allow: [{entry if is_simple else json.dumps(entry, ensure_ascii=False)}]"
+
+
+def short(commit: str) -> str:
+    return commit[:7]
+
+
+def out_of_rounds(report: Report) -> bool:
+    return report.verdict is Verdict.ESCALATE and not report.gate_met and report.failed_commits >= report.max_iterations
+
+
+def awaits_agreement(report: Report) -> bool:
+    return any("/checker agree" in reason for reason in report.reasons)
+
+
+def rounds(report: Report) -> str:
+    if report.verdict is not Verdict.REQUEST_CHANGES or report.failed_commits < 2:
+        return ""
+    return f"Round {report.failed_commits} of {report.max_iterations}; a person decides if the last one fails too."
+
+
+def choices(report: Report) -> Iterator[str]:
+    """What people can do on a pull request that was escalated."""
+    if out_of_rounds(report):
+        yield "Push another fix. It is checked as usual, and can still pass."
+        if any(finding.check != "criteria" for finding in report.blocking):
+            yield "If a finding is a false alarm, a reviewer comments `/checker dismiss ID REASON`."
+        yield "If the contract asks for the wrong thing, edit it, and a reviewer comments `/checker agree`."
+        yield "If the task is too large, close this pull request and split it."
+    elif awaits_agreement(report):
+        yield "A reviewer reads this pull request's contract, and adopts it by commenting `/checker agree`."
+    else:
+        yield "Give the Checker what it lacks, such as a test or a criterion that it can run, then push or `/recheck`."
+    yield "A reviewer who has judged the change passes this commit with `/checker accept REASON`. That goes on record."
+
+
+def provenance(report: Report) -> str:
+    facts = []
+    if report.head and report.base:
+        facts.append(f"Checked `{short(report.head)}` against `{short(report.base)}` in {report.seconds:.1f} s.")
+    if report.knowledge_commit:
+        facts.append(f"Lessons from knowledge commit `{short(report.knowledge_commit)}`.")
+    if report.model:
+        facts.append(f"Model `{report.model}`, {counted(report.model_tokens, 'token')}.")
+    return " ".join(facts)
