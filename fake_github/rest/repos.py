@@ -1,0 +1,75 @@
+"""Pull requests, their comments, people's access and branches' rules."""
+
+from fake_github import payloads
+from fake_github.rest.call import Call, Operations, found, limit_bytes
+from fake_github.server import InvalidRequestError, RefusalError, Response, json_response
+
+_BASE_ROLES = {"maintain": "write", "triage": "read"}
+
+
+def get_pull(call: Call) -> Response:
+    pulls = call.repository("pull_requests", "read").pulls
+    return json_response(payloads.pull(found(pulls.get(call.arguments["pull_number"]))))
+
+
+def list_pulls(call: Call) -> Response:
+    pulls, state = call.repository("pull_requests", "read").pulls.values(), call.arguments.get("state", "open")
+    listed = [payloads.pull(pull) for pull in reversed(pulls) if state in {"all", pull.state}]
+    return call.page([{key: pull[key] for key in pull.keys() - {"merged", "merged_by"}} for pull in listed])
+
+
+def list_comments(call: Call) -> Response:
+    pull = found(call.repository("pull_requests", "read").pulls.get(call.arguments["issue_number"]))
+    return call.page([payloads.comment(comment, pull) for comment in pull.comments])
+
+
+def create_comment(call: Call) -> Response:
+    pull = found(call.repository("pull_requests", "write").pulls.get(call.arguments["issue_number"]))
+    comment = pull.comment(_comment_text(call), by=call.github.app.bot_login, wait=False)
+    return json_response(payloads.comment(comment, pull), 201)
+
+
+def update_comment(call: Call) -> Response:
+    pulls = call.repository("pull_requests", "write").pulls.values()
+    matches = ((pull, it) for pull in pulls for it in pull.comments if it.id == call.arguments["comment_id"])
+    pull, comment = found(next(matches, None))
+    pull.edit_comment(comment, _comment_text(call), wait=False)
+    return json_response(payloads.comment(comment, pull))
+
+
+def get_permission(call: Call) -> Response:
+    login = call.arguments["username"]
+    role = call.repository("metadata", "read").roles.get(login, "read")
+    return json_response({"permission": _BASE_ROLES.get(role, role), "role_name": role, "user": payloads.user(login)})
+
+
+def list_branch_rules(call: Call) -> Response:
+    protected = call.arguments["branch"] in call.repository("metadata", "read").protected
+    return call.page([{"type": kind} for kind in ("update", "deletion", "non_fast_forward") if protected])
+
+
+def get_branch(call: Call) -> Response:
+    repo, name = call.repository("contents", "read"), call.arguments["branch"]
+    if (tip := repo.tip(name)) is None:
+        raise RefusalError(404, "Branch not found")
+    return json_response({"name": name, "commit": {"sha": tip}, "protected": name in repo.protected})
+
+
+def _comment_text(call: Call) -> str:
+    text: str = call.body["body"]
+    limit_bytes("body", text, 65_536)
+    if not text.strip():
+        raise InvalidRequestError(422, "Validation Failed: Body cannot be blank")
+    return text
+
+
+OPERATIONS: Operations = {
+    "pulls/get": get_pull,
+    "pulls/list": list_pulls,
+    "issues/list-comments": list_comments,
+    "issues/create-comment": create_comment,
+    "issues/update-comment": update_comment,
+    "repos/get-collaborator-permission-level": get_permission,
+    "repos/get-branch-rules": list_branch_rules,
+    "repos/get-branch": get_branch,
+}
