@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, TypeAdapter
 
 from maker_checker.core.findings import Finding, Value
+from maker_checker.core.learning.probes import Probe
 from maker_checker.core.report import Report, ScoreName
 
 KEY_PATTERN = r"^[a-z0-9][a-z0-9-]{0,79}$"
@@ -28,6 +29,8 @@ class _Entry(Value):
 class Checked(_Entry):
     kind: Literal["checked"] = "checked"
     report: Report
+    criteria: dict[str, Probe] = Field(default_factory=dict)
+    """The executable criteria, by id."""
     sprint_files: tuple[str, ...] = ()
     used_allowances: tuple[str, ...] = ()
 
