@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from maker_checker.core.findings import Finding
-from maker_checker.core.learning.entries import Checked, Origin
+from maker_checker.core.learning.entries import Checked, Merged, Origin
 from maker_checker.core.learning.kinds import DefectKind
 from maker_checker.core.learning.probes import Probe
 from maker_checker.core.learning.record import Case, CheckedCommit, Outcome, Record, Standing
@@ -41,11 +41,30 @@ def with_check(record: Record, entry: Checked, find_fix: FindFix) -> Record:
     )
     checks = sorted([*(c for c in record.checks if c.head != commit.head), commit], key=lambda check: check.at)
     record = record.but(checks=tuple(checks))
-    if entry.origin.fork or checks[-1] is not commit or report.verdict is Verdict.ERROR:
+    trusted = not entry.origin.fork or report.head == record.merged_head
+    if not trusted or checks[-1] is not commit or report.verdict is Verdict.ERROR:
         return record
     followed = [_follow(case, entry, record, find_fix) for case in record.cases]
     record = record.but(cases=_with_new_cases(followed, entry), standing=_standing(entry))
     return with_dismissals(record)
+
+
+def with_merge(record: Record, entry: Merged, find_fix: FindFix) -> Record:
+    """A fork's checks are gone through again, now with their text."""
+    if record.merged_at:
+        return record
+    recorded = record.checks
+    if entry.origin.fork:
+        record = record.but(checks=())
+    for check in entry.checks:
+        record = with_check(record, check.but(origin=check.origin.but(fork=False)), find_fix)
+    checks = {check.head: check for check in sorted((*recorded, *record.checks), key=lambda check: check.at)}
+    return record.but(
+        checks=tuple(sorted(checks.values(), key=lambda check: check.at)),
+        cases=tuple(case.but(lesson=short(entry.wordings.get(case.id, ""), 600)) for case in record.cases),
+        merged_at=entry.at,
+        merged_head=entry.head,
+    )
 
 
 def with_dismissals(record: Record, *finding_ids: str) -> Record:
@@ -56,7 +75,7 @@ def with_dismissals(record: Record, *finding_ids: str) -> Record:
 
 def earned_probes(record: Record) -> tuple[tuple[Probe, Case], ...]:
     """Only what was seen to hold in the very commit that was merged."""
-    if record.verdict in (None, Verdict.ERROR) or record.checks[-1].head != record.merged_head:
+    if not record.merged_as_checked:
         return ()
     return tuple((case.probe, case) for case in record.cases if case.probe and case.outcome is Outcome.FIXED)
 

@@ -87,6 +87,11 @@ class Record(Value):
         return self.checks[-1].verdict if self.checks else None
 
     @property
+    def merged_as_checked(self) -> bool:
+        """The commit that was merged is the one that the latest check judged."""
+        return self.verdict not in (None, Verdict.ERROR) and self.checks[-1].head == self.merged_head
+
+    @property
     def examples(self) -> Mapping[str, Case]:
         """By pattern, the one case that stands for this pull request: the first that was real, fixed if any was."""
         rank = (Outcome.FIXED, Outcome.OPEN, Outcome.WITHDRAWN, Outcome.DISMISSED)

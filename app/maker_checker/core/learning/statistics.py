@@ -32,7 +32,7 @@ class Tally(Value):
     @classmethod
     def of(cls, record: Record) -> Self:
         biases = set(record.corrections.values()) if record.checks else set()
-        confirmed = record.merged_at is not None and record.verdict is Verdict.PASS and not biases
+        confirmed = record.merged_as_checked and record.verdict is Verdict.PASS and not biases
         return cls(
             pull_requests=bool(record.checks),
             commits=len(record.checks),

@@ -1,0 +1,1 @@
+"""The knowledge branch: its files, and how they are read and committed."""

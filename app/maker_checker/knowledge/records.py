@@ -1,0 +1,46 @@
+"""`reviews/YYYY-MM/PR.json`. A record stays in the month in which it was first written."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from maker_checker.core.learning.layout import REVIEWS
+from maker_checker.core.learning.record import Record
+from maker_checker.knowledge.documents import validated
+from maker_checker.knowledge.draft import Draft
+
+_MONTH = re.compile(r"\d{4}-\d\d")
+
+
+def record_path(month: str, change: str) -> str:
+    return f"{REVIEWS}/{month}/{change}.json"
+
+
+def month_of(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m}"
+
+
+def month_filed(draft: Draft, change: str) -> str | None:
+    months = [name for name in draft.subfolders(REVIEWS) if _MONTH.fullmatch(name)]
+    found = draft.existing(record_path(month, change) for month in months)
+    return found[0].split("/")[1] if found else None
+
+
+def read_record(draft: Draft, change: str) -> Record | None:
+    month = month_filed(draft, change)
+    return draft.load(record_path(month, change), _parse) if month else None
+
+
+def write_record(draft: Draft, month: str, record: Record) -> None:
+    draft.write(record_path(month, record.change), record.model_dump_json(indent=2) + "\n")
+
+
+def all_records(draft: Draft) -> Iterator[tuple[str, Record]]:
+    """Each with its month."""
+    for path, record in draft.load_all(draft.paths(REVIEWS, ".json"), _parse).items():
+        if _MONTH.fullmatch(month := path.split("/")[1]):
+            yield month, record
+
+
+def _parse(text: str) -> Record:
+    return validated(Record, text)
