@@ -8,7 +8,8 @@ from maker_checker.core.learning.calibration import NEVER_HELD_BACK, Correction,
 from maker_checker.core.learning.layout import CORRECTIONS, RULES
 from maker_checker.knowledge.documents import document, read_yaml, split, validated, with_fields, write_yaml
 from maker_checker.knowledge.draft import BrokenFileError, Draft
-from maker_checker.knowledge.markdown import code, link_to, plain
+from maker_checker.knowledge.markdown import link_to
+from maker_checker.render.safe import code, prose
 
 _MAY_BE_HELD_BACK = sorted({check for checks in CHECKS_BY_SCORE.values() for check in checks} - NEVER_HELD_BACK)
 
@@ -57,7 +58,7 @@ def _support_rule(draft: Draft, name: str) -> None:
     if file is None:
         return
     text = file.text.rstrip() + "\n" * (2 - draft.exists(path))
-    text += "".join(f"- {link_to(c.change, c.url)}: {plain(c.summary)}\n" for c in support)
+    text += "".join(f"- {link_to(c.change, c.url)}: {prose(c.summary)}\n" for c in support)
     # An empty list covers every kind of finding, which only a person may decide.
     if file.rule.rules:
         text = with_fields(text, rules=sorted({*file.rule.rules, *(c.rule for c in support if c.rule)}))

@@ -7,8 +7,9 @@ from maker_checker.core.learning.record import Outcome, Record
 from maker_checker.core.learning.redaction import redact
 from maker_checker.knowledge.documents import document
 from maker_checker.knowledge.draft import Draft
-from maker_checker.knowledge.markdown import code, fenced, link_to, plain
+from maker_checker.knowledge.markdown import link_to
 from maker_checker.knowledge.records import month_of
+from maker_checker.render.safe import block, code, prose
 
 _SPENT_HEADER = "# FILE:ENTRY for each `allow:` entry that a merged pull request has used. Delete a line to renew it."
 
@@ -23,10 +24,10 @@ def keep_contract(draft: Draft, record: Record, file: str, text: str | None) -> 
     fields = {"sprint": name, "merged": record.merged_at.date(), "verdict": str(record.verdict)}
     commits = f"{len(record.checks)} checked commit{'s' * (len(record.checks) != 1)}"
     parts = [
-        f"\n# {plain(record.title or name)}",
+        f"\n# {prose(record.title or name)}",
         f"Merged in {link_to(record.change, record.url)} after {commits}.",
         f"## {code(file)}",
-        fenced(redact(text).strip(), "yaml") if text else "The merged commit could no longer be read.",
+        block(redact(text).strip(), "yaml", limit=10_000) if text else "The merged commit could no longer be read.",
     ]
     if record.standing.criteria:
         parts += ["## Outcome", "\n".join(_outcome(record, criterion) for criterion in record.standing.criteria)]

@@ -9,6 +9,9 @@ from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from maker_checker.core.contract.document import read_document
+from maker_checker.core.contract.encoding import tidy
+from maker_checker.core.contract.problems import ContractError
 from maker_checker.knowledge.draft import BrokenFileError
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -22,15 +25,23 @@ _BLOCK = re.compile(r"<!-- maker-checker: start(?:(?!<!-- maker-checker: start).
 
 def read_yaml(text: str) -> dict[str, Any]:
     try:
-        fields = _yaml().load(text)
+        # The contract's reader explains mistakes, and bounds depth and aliases; this one keeps comments.
+        read_document(text, "")
+        fields = _yaml().load(tidy(text, ""))
+    except ContractError as error:
+        raise broken(error) from None
     except MarkedYAMLError as error:
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise BrokenFileError(f"it is not valid YAML{line}: {error.problem}") from None
-    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        raise BrokenFileError(f"it is not valid YAML: {error.problem}") from None
+    except (YAMLError, ValueError, TypeError, AssertionError) as error:
         raise BrokenFileError(f"it is not valid YAML: {str(error).splitlines()[0]}") from None
     if not isinstance(fields, dict | None):
         raise BrokenFileError("it should hold `key: value` lines")
     return {} if fields is None else fields
+
+
+def broken(error: ContractError) -> BrokenFileError:
+    first = error.problems[0]
+    return BrokenFileError(f"line {first.line}: {first.cause} {first.fix}")
 
 
 def write_yaml(fields: Mapping[str, Any]) -> str:
@@ -80,13 +91,14 @@ def appended(text: str, section: str) -> str:
     return f"{text.rstrip()}\n\n{section.strip()}\n"
 
 
-def with_block(text: str, content: str) -> str:
+def with_block(text: str, content: str, newline: str = "\n") -> str:
     """Replace our part of a file that people also write in, or add it at the end."""
     inert = content.strip().replace("<!-- maker-checker:", "<!-- maker-checker;")
-    block = f"{_START}\n\n{inert}\n\n{_END}"
+    block = f"{_START}\n\n{inert}\n\n{_END}".replace("\n", newline)
     if found := _BLOCK.search(text):
         return text[: found.start()] + block + text[found.end() :]
-    return f"{text}{'' if text.endswith(chr(10)) else chr(10)}\n{block}\n" if text else f"{block}\n"
+    gap = newline * (1 if text.endswith("\n") else 2) if text else ""
+    return text + gap + block + newline
 
 
 def _yaml() -> YAML:

@@ -89,7 +89,8 @@ class _Learner:
     def _correct(self, record: Record, entry: Correcting) -> Record:
         correction = correction_of(entry, record)
         if isinstance(entry, Reverted):
-            probes.retire_learned_from(self.draft, record, [probe for probe, _ in cases.earned_probes(record)])
+            for probe, _ in cases.earned_probes(record):
+                probes.retire_reverted(self.draft, record, probe)
         if correction is None or calibration.is_filed(self.draft, correction):
             return record
         if correction.name in record.corrections and correction.signal != "scored":

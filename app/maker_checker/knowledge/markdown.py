@@ -4,21 +4,7 @@ import re
 
 from maker_checker.core.learning.layout import label
 from maker_checker.core.learning.record import Case, Outcome, Record
-
-
-def code(text: str) -> str:
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " if "`" in text else ""
-    return f"{fence}{pad}{' '.join(text.splitlines())}{pad}{fence}"
-
-
-def fenced(text: str, language: str = "text") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def plain(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(text.split()))
+from maker_checker.render.safe import block, code, prose
 
 
 def link_to(change: str, url: str) -> str:
@@ -27,12 +13,12 @@ def link_to(change: str, url: str) -> str:
 
 def case_section(record: Record, case: Case) -> str:
     """What went wrong in one pull request, and what became of it."""
-    title = f": {plain(record.title)}" if record.title else ""
+    title = f": {prose(record.title)}" if record.title else ""
     place = f"In {code(case.path + (f':{case.line}' if case.line else ''))}:" if case.path else "Found:"
-    parts = [f"### {link_to(record.change, record.url)}{title}", place, fenced(case.message)]
+    parts = [f"### {link_to(record.change, record.url)}{title}", place, block(case.message)]
     if case.probe:
-        why = f" ({plain(case.probe.description)})" if case.probe.description else ""
-        parts += [f"This must hold, and did not{why}:", fenced(case.probe.statement)]
+        why = f" ({prose(case.probe.description)})" if case.probe.description else ""
+        parts += [f"This must hold, and did not{why}:", block(case.probe.statement)]
     return "\n\n".join([*parts, outcome_text(record, case)])
 
 
@@ -40,11 +26,11 @@ def outcome_text(record: Record, case: Case) -> str:
     change = label(record.change)
     if case.outcome is Outcome.FIXED:
         fixed = f"**Fixed in {change}**, by commit {(case.fixed_at or '')[:7]}"
-        text = f"{fixed}:\n\n{fenced(case.fix, 'diff')}" if case.fix else f"{fixed}."
+        text = f"{fixed}:\n\n{block(case.fix, 'diff')}" if case.fix else f"{fixed}."
     elif case.outcome is Outcome.DISMISSED:
         text = f"**A false alarm in {change}**, as a reviewer found. It is not counted."
     elif case.outcome is Outcome.WITHDRAWN:
         text = f"**Withdrawn in {change}**, by a recheck or a change of contract. It is not counted."
     else:
         text = f"**Merged in {change}** with no fix seen." if record.merged_at else f"**Not yet fixed in {change}.**"
-    return f"{text}\n\n**Lesson, as a model worded it:** {plain(case.lesson)}" if case.lesson else text
+    return f"{text}\n\n**Lesson, as a model worded it:** {prose(case.lesson)}" if case.lesson else text

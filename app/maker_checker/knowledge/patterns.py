@@ -12,7 +12,8 @@ from maker_checker.core.learning.layout import PATTERNS, pattern_path
 from maker_checker.core.learning.record import Case, Record
 from maker_checker.knowledge.documents import appended, document, read_yaml, split, validated, with_fields
 from maker_checker.knowledge.draft import Draft
-from maker_checker.knowledge.markdown import case_section, code, outcome_text
+from maker_checker.knowledge.markdown import case_section, outcome_text
+from maker_checker.render.safe import code
 
 MAX_CASES = 10
 MAX_LISTED = 20

@@ -10,9 +10,9 @@ from maker_checker.knowledge.calibration import rule_paths
 from maker_checker.knowledge.documents import with_block
 from maker_checker.knowledge.draft import Draft
 from maker_checker.knowledge.manifest import Manifest
-from maker_checker.knowledge.markdown import plain
 from maker_checker.knowledge.patterns import parse_pattern, title_of
 from maker_checker.knowledge.probes import active_paths
+from maker_checker.render.safe import prose, table
 
 MONTHS_SHOWN = 12
 DEFECTS_SHOWN = 10
@@ -37,7 +37,7 @@ def write_team_page(draft: Draft, manifest: Manifest) -> None:
         return
     statistics = manifest.statistics
     sections = [
-        "| So far | |\n|---|---|\n" + "\n".join(f"| {name} | {value} |" for name, value in figures(statistics.total)),
+        table(("So far", ""), figures(statistics.total)),
         *_frequent(draft, manifest.frequent_defects),
         *_lessons(draft),
         "## Trends",
@@ -69,18 +69,18 @@ def _frequent(draft: Draft, counts: Mapping[str, int]) -> list[str]:
     files = draft.load_all(map(pattern_path, list(counts)[:DEFECTS_SHOWN]), parse_pattern)
     rows = []
     for path, file in files.items():
-        title = title_of(file.pattern.kind).replace("|", "\\|") if file.pattern.kind else plain(path)
-        rows.append(f"| [{title}]({quote(path)}) | {file.pattern.count} |")
-    return ["## Most frequent defects", "\n".join(["| Pattern | Pull requests |\n|---|---|", *rows])] if rows else []
+        title = title_of(file.pattern.kind) if file.pattern.kind else prose(path)
+        rows.append((f"[{title}]({quote(path)})", str(file.pattern.count)))
+    return ["## Most frequent defects", table(("Pattern", "Pull requests"), rows)] if rows else []
 
 
 def _lessons(draft: Draft) -> list[str]:
     probes = len(active_paths(draft))
     lines = [f"- [Probes](probes) replayed on each pull request: {probes}"] if probes else []
     for path in draft.paths(SKILLS, "/SKILL.md"):
-        lines.append(f"- Skill: [{plain(path.split('/')[-2])}]({quote(path, errors='replace')})")
+        lines.append(f"- Skill: [{prose(path.split('/')[-2])}]({quote(path, errors='replace')})")
     for path in rule_paths(draft):
-        lines.append(f"- Standing rule: [{plain(PurePosixPath(path).stem)}]({quote(path, errors='replace')})")
+        lines.append(f"- Standing rule: [{prose(PurePosixPath(path).stem)}]({quote(path, errors='replace')})")
     return ["## Lessons in force", "\n".join(lines)] if lines else []
 
 

@@ -22,7 +22,7 @@ FindFix = Callable[[Case, CheckedCommit, CheckedCommit], str]
 def with_origin(record: Record, origin: Origin, *, merged: bool = False) -> Record:
     trusted = merged or not origin.fork
     title = record.title or (short(origin.title, 120) if trusted else "")
-    return record.but(title=title, url=record.url or origin.url, fork=origin.fork)
+    return record.but(title=title, url=record.url or origin.url, fork=record.fork or origin.fork)
 
 
 def with_check(record: Record, entry: Checked, find_fix: FindFix) -> Record:

@@ -7,7 +7,8 @@ REDACTED = "[redacted]"
 _CREDENTIAL = re.compile(
     r"""
       -----BEGIN[A-Z ]*PRIVATE[ ]KEY[A-Z ]*-----[\s\S]*?(?:-----END[A-Z ]*-----|\Z)
-    | \b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|pypi-|hf_|sk-|[rs]k_(?:live|test)_|AIza)(?=[\w-]*[A-Z\d])[\w-]{16,}
+    | \b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|npm_|pypi-|hf_|sk-|[rs]k_(?:live|test)_|AIza)
+      (?=[\w-]*[A-Z\d])[\w-]{16,}
     | \b(?:AKIA|ASIA)[A-Z\d]{16}\b
     | \beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
     | (?<=://)[^\s/:@]*:[^\s/]+(?=@)
