@@ -12,6 +12,8 @@ from maker_checker.sandbox.network.registries import Registries
 
 HOME = "/home/sandbox"
 HOSTNAME = "sandbox"
+KILLED = 137
+"""The exit code after SIGKILL."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,6 @@ class Platform:
     """Hidden from commands."""
     host_folders: tuple[str, ...] = ()
     """Programs of the host, shown read-only at their own paths."""
-    image: str = ""
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,12 @@ class Launch:
     rlimits: Mapping[str, int] = field(default_factory=dict)
     sized_folders: tuple[str, ...] = ()
     """File systems inside that have their own size, and so are full when the disk limit is reached."""
-    out_of_memory: Callable[[], bool] = lambda: False
-    """Whether the kernel has killed a process for passing the memory limit."""
+    handles: tuple[int, ...] = ()
+    """Open files that the launcher inherits."""
+    out_of_memory: Callable[[int], bool] = lambda exit_code: False
+    """Given the launcher's exit code, whether the kernel has killed a process for passing the memory limit."""
+    force_stop: Callable[[], object] = lambda: None
+    """Ends a container that would outlive its launcher."""
 
 
 class Backend(Protocol):
@@ -52,9 +57,6 @@ class Backend(Protocol):
     def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform: ...
 
     def registries(self, platform: Platform) -> Registries: ...
-
-    def uv_folder(self, platform: Platform, cancel: threading.Event) -> Path:
-        """A folder with a `uv` that runs on the platform, to install the tools with."""
 
     def launch(
         self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path

@@ -26,7 +26,7 @@ class ContainerSandbox:
         self._backend = backend
         self._settings = settings
         self._executor = Executor(backend, settings, home / "runs")
-        self._toolbox = Toolbox(backend, self._executor, home)
+        self._toolbox = Toolbox(self._executor, home)
         self._equipped: dict[str, tuple[Platform, tuple[Mount, ...]]] = {}
 
     def limits(self) -> tuple[Limit, ...]:

@@ -5,11 +5,11 @@ import socket
 import threading
 from collections.abc import Callable, Mapping
 
+from maker_checker.sandbox.backend import KILLED
 from maker_checker.sandbox.inside.link import MAX_STREAMS, Kind, Link, LinkError, in_background
 from maker_checker.sandbox.interface import Ending
 
 Connector = Callable[[], socket.socket]
-KILLED = 137
 
 
 class Conversation:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from maker_checker.sandbox.folders import written_since
+from maker_checker.sandbox.interface import SandboxError
 
 _RESERVE = 512 << 20
 _SHORTEST_PAUSE = 0.2
@@ -29,8 +30,11 @@ class DiskWatch:
         began = time.monotonic()
         written = sum(written_since(folder, self._since) for folder in self._folders)
         self._due = time.monotonic() + max(_SHORTEST_PAUSE, 10 * (time.monotonic() - began))
-        return written >= self._limit or self._disk_is_filling_up()
+        if written < self._limit:
+            self._keep_reserve()
+        return written >= self._limit
 
-    def _disk_is_filling_up(self) -> bool:
+    def _keep_reserve(self) -> None:
         """The last defence, as a file that is deleted but still open cannot be found by looking."""
-        return shutil.disk_usage(self._run).free < min(_RESERVE, self._free_at_start // 2)
+        if shutil.disk_usage(self._run).free < min(_RESERVE, self._free_at_start // 2):
+            raise SandboxError("The disk that holds the data folder is nearly full, so the command was ended.")

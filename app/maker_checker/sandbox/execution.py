@@ -19,13 +19,14 @@ from maker_checker.sandbox.conversation import Connector, Conversation
 from maker_checker.sandbox.disk import DiskWatch
 from maker_checker.sandbox.inside.link import Link
 from maker_checker.sandbox.interface import Access, Command, Ending, Mount, Outcome, SandboxError
-from maker_checker.sandbox.network.access import CERTIFICATES, PROXY_PORT, certificates, install_environment
+from maker_checker.sandbox.network.access import INSTALL_FILES, PROXY_PORT, install_environment, write_install_files
 from maker_checker.sandbox.network.proxy import Proxy
 from maker_checker.sandbox.settings import MEGABYTE, SandboxSettings
 
 SUPERVISOR = "/opt/maker-checker/supervisor"
 _START_SUPERVISOR = f"import sys; sys.path.append({SUPERVISOR!r}); from inside.supervisor import main; main()"
 _TICK = 0.05
+_STOP_SECONDS = 10
 
 
 class Executor:
@@ -51,7 +52,7 @@ class Executor:
                 proxy = stack.enter_context(contextlib.closing(Proxy(registries, self._settings.install_hosts)))
                 ports[PROXY_PORT] = proxy.connect
                 env |= install_environment(registries)
-                mounts.append(Mount(certificates(registries, run / "certificates"), CERTIFICATES))
+                mounts.append(Mount(write_install_files(registries, run / "install"), INSTALL_FILES))
             supervisor = [platform.python, "-I", "-S", "-c", _START_SUPERVISOR]
             launch = stack.enter_context(self._backend.launch(platform, supervisor, mounts, run))
             talk, ending = self._supervise(command, launch, {**env, **command.env}, ports, run, cancel)
@@ -77,13 +78,14 @@ class Executor:
         written = [mount.source for mount in command.mounts if mount.access is Access.WRITE]
         disk = DiskWatch(run, written, self._settings.disk_mb * MEGABYTE)
         with tempfile.TemporaryFile(dir=run) as complaints:
-            with _container(launch, complaints) as link:
+            with _container(launch, complaints) as launcher:
+                link = Link(cast(BufferedIOBase, launcher.stdout), cast(BufferedIOBase, launcher.stdin))
                 talk = Conversation(link, ports, self._settings.output_mb * MEGABYTE)
                 talk.begin(self._request(command, launch, env), command.stdin)
                 ending = _wait(talk, disk, self._seconds(command), cancel)
             complaints.seek(0)
             complaint = complaints.read(2000)
-        if ending is Ending.EXITED and launch.out_of_memory():
+        if ending is Ending.EXITED and launch.out_of_memory(launcher.returncode):
             return talk, Ending.OUT_OF_MEMORY
         if ending is Ending.EXITED and not talk.started:
             cause = complaint.decode(errors="replace").strip()
@@ -124,7 +126,7 @@ def _prepare(mounts: Sequence[Mount]) -> list[Mount]:
 
 
 @contextlib.contextmanager
-def _container(launch: Launch, complaints: IO[bytes]) -> Iterator[Link]:
+def _container(launch: Launch, complaints: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
     # Its own session keeps Ctrl-C, which is ours to handle, from the launcher.
     process = subprocess.Popen(
         launch.argv,
@@ -134,20 +136,22 @@ def _container(launch: Launch, complaints: IO[bytes]) -> Iterator[Link]:
         stdout=subprocess.PIPE,
         stderr=complaints,
         start_new_session=True,
+        pass_fds=launch.handles,
     )
     reader, writer = cast(BufferedIOBase, process.stdout), cast(BufferedIOBase, process.stdin)
     try:
-        yield Link(reader, writer)
+        yield process
     finally:
         # Closing the line ends the supervisor, and the launcher returns once the last process has gone.
         # It is done aside because it waits for a write in progress.
         closing = threading.Thread(target=_close, args=(writer,), daemon=True)
         closing.start()
         try:
-            process.wait(timeout=3)
+            process.wait(timeout=_STOP_SECONDS)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
+            launch.force_stop()
         closing.join()
         reader.close()
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import hashlib
 import os
 import shutil
 import stat
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 
@@ -44,11 +46,11 @@ def _insist(argv: list[str], folder: Path, purpose: str) -> None:
         return
     _call(["chmod", "-R", "u+rwX", str(folder)])
     if (result := _call(argv)).returncode != 0:
-        raise SandboxError(f"Cannot {purpose}: {result.stderr[-500:].strip()}")
+        raise SandboxError(f"Cannot {purpose}: {result.stderr[-500:].strip()!a}")
 
 
 def _call(argv: list[str]) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(argv, capture_output=True, text=True, errors="replace", check=False)
+    return subprocess.run(argv, capture_output=True, text=True, errors="surrogateescape", check=False)
 
 
 def hand_over(folder: Path) -> None:
@@ -72,9 +74,10 @@ def make_mount_point(root: Path, relative: PurePosixPath) -> None:
     path = root
     for part in relative.parts:
         path /= part
-        if path.is_symlink() or path.is_file():
-            path.unlink()
-        path.mkdir(exist_ok=True)
+        if path.is_symlink() or not path.is_dir():
+            path.parent.chmod(path.parent.stat().st_mode | stat.S_IRWXU)
+            path.unlink(missing_ok=True)
+            path.mkdir(exist_ok=True)
 
 
 def written_since(folder: Path, moment_ns: int) -> int:
@@ -94,9 +97,14 @@ def written_since(folder: Path, moment_ns: int) -> int:
     return total
 
 
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
 def build_once(target: Path, build: Callable[[Path], None], cancel: threading.Event) -> Path:
     """Other threads and processes wait for the first, and none ever sees half a folder."""
-    if target.exists():
+    with contextlib.suppress(FileNotFoundError):
+        os.utime(target)  # marks it as in use
         return target
     target.parent.mkdir(parents=True, exist_ok=True)
     with target.with_name(f"{target.name}.lock").open("w") as lock:
@@ -110,6 +118,15 @@ def build_once(target: Path, build: Callable[[Path], None], cancel: threading.Ev
             build(draft)
             draft.rename(target)
     return target
+
+
+def remove_unused(parent: Path, seconds: float) -> None:
+    """Delete what `build_once` made and has not been asked for in that time."""
+    for folder in parent.glob("*"):
+        with contextlib.suppress(FileNotFoundError):  # another process is at it too
+            if folder.is_dir() and time.time() - folder.stat().st_mtime > seconds:
+                remove(folder.rename(folder.with_suffix(".unused")))
+                folder.with_suffix(".lock").unlink()
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,15 +13,16 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from uv import find_uv_bin
 
-from maker_checker.core.errors import CancelledError
+from maker_checker.sandbox import programs
 from maker_checker.sandbox.interface import SandboxError
 
 OLDEST = "3.9"
 DESCRIBE = """
 import json, os, platform, site, sys
+folders = [os.path.realpath(path) for path in site.getsitepackages([sys.base_prefix]) if os.path.isdir(path)]
 print(json.dumps({
-    "executable": os.path.realpath(sys._base_executable), "version": platform.python_version().rstrip("+"),
-    "prefix": sys.base_prefix, "build": sys.version, "site_packages": site.getsitepackages([sys.base_prefix]),
+    "executable": os.path.realpath(sys.executable), "version": platform.python_version().rstrip("+"),
+    "prefix": sys.base_prefix, "build": sys.version, "site_packages": sorted(set(folders)),
 }))
 """
 """Run with `-I -S`, this prints what `Interpreter.parse` reads."""
@@ -52,47 +52,61 @@ def wanted_versions(python: str | None) -> SpecifierSet:
     except InvalidSpecifier:
         raise SandboxError(f"{python!r} is neither a Python version such as 3.12 nor a range such as >=3.10.") from None
     wanted &= f">={OLDEST}"
-    if not any(wanted.contains(f"3.{minor}.{patch}") for minor in range(9, 50) for patch in range(40)):
+    if next(_series(wanted), None) is None:
         raise SandboxError(f"Python {python} cannot be used: the checks need {OLDEST} or later.")
     return wanted
 
 
 def find_interpreter(python: str | None, downloads: Path, cancel: threading.Event) -> Interpreter:
     wanted = wanted_versions(python)
-    for candidate in _candidates(wanted, downloads):
-        if (found := _describe(candidate)) and found.fits(wanted):
-            return found
-    failure = download(str(wanted), downloads, cancel)
-    for candidate in downloads.glob("*/bin/python3"):
-        if (found := _describe(candidate)) and found.fits(wanted):
-            return found
+    if found := next(installed(wanted, downloads), None):
+        return found
+    failure = _download(str(wanted), downloads, cancel)
+    if found := next(installed(wanted, downloads), None):
+        return found
     raise SandboxError(
         f"Python {python} is not on this machine, and uv could not install it ({failure}). "
         "Install it with uv, pyenv, conda or the system's packages, or put it on the PATH."
     )
 
 
-def download(request: str, downloads: Path, cancel: threading.Event) -> str:
+def installed(wanted: SpecifierSet, downloads: Path) -> Iterator[Interpreter]:
+    """Our own Python first, then the oldest that fits, as it has the most wheels. Only likely ones are run."""
+    for candidate in _candidates(wanted, downloads):
+        if (found := _describe(candidate)) and found.fits(wanted):
+            yield found
+
+
+def download_for(wanted: SpecifierSet, system: str, downloads: Path, cancel: threading.Event) -> Iterator[Path]:
+    """Yield a Python for another system, such as `linux-aarch64-gnu`, if uv can install one."""
+    series = list(_series(wanted))
+    minor = min(series, key=lambda minor: abs(minor - sys.version_info.minor))
+    request = f"cpython-3.{minor}-{system}"
+    for fresh in (False, True):
+        if fresh:
+            _download(request, downloads, cancel)
+        for folder in downloads.glob(f"cpython-3.{minor}.*-{system}"):
+            if wanted.contains(folder.name.split("-")[1], prereleases=True):
+                yield folder / f"bin/python3.{minor}"
+                return
+
+
+def _download(request: str, downloads: Path, cancel: threading.Event) -> str:
     """Returns uv's last words, which explain a failure."""
     argv = [find_uv_bin(), "python", "install", "--no-config", "--no-bin", "--install-dir", str(downloads), request]
-    with tempfile.TemporaryFile() as log:
-        with subprocess.Popen(argv, cwd="/", stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
-            while process.poll() is None:
-                if cancel.wait(0.1):
-                    process.kill()
-                    raise CancelledError
-        log.seek(0)
-        return log.read().decode(errors="replace").strip().rpartition("\n")[2].strip()
+    return programs.last_words(programs.call(argv, cancel))
+
+
+def _series(wanted: SpecifierSet) -> Iterator[int]:
+    return (minor for minor in range(9, 40) if any(wanted.contains(f"3.{minor}.{patch}") for patch in range(40)))
 
 
 def _candidates(wanted: SpecifierSet, downloads: Path) -> Iterator[Path]:
-    """Our own Python first, then the oldest that fits, as it has the most wheels. None is run to learn its series."""
     if wanted.contains(".".join(map(str, sys.version_info[:3]))):
         yield Path(sys.executable)
     folders = list(_program_folders(downloads))
-    for minor in range(9, 50):
-        if any(wanted.contains(f"3.{minor}.{patch}") for patch in range(40)):
-            yield from (path for folder in folders if os.access(path := folder / f"python3.{minor}", os.X_OK))
+    for minor in _series(wanted):
+        yield from (path for folder in folders if os.access(path := folder / f"python3.{minor}", os.X_OK))
 
 
 def _program_folders(downloads: Path) -> Iterator[Path]:

@@ -15,6 +15,9 @@ class SandboxSettings(OperatorSettings):
     sandbox: Literal["auto", "bubblewrap", "docker"] = "auto"
     images: Words = ()
     """The images that a contract may choose; `*` is a wildcard."""
+    default_image: str | None = None
+    """For contracts that choose none. Without it, ours is built."""
+    docker_runtime: str | None = None
     install_hosts: Words = ()
     """What an install may reach besides the package registries."""
 

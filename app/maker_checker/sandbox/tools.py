@@ -1,6 +1,5 @@
 """Our own programs for a platform: the checking tools, and compiled copies of the runner and the supervisor."""
 
-import hashlib
 import shlex
 import threading
 from collections.abc import Iterable
@@ -8,49 +7,42 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from maker_checker.sandbox import folders
-from maker_checker.sandbox.backend import Backend, Platform
+from maker_checker.sandbox.backend import Platform
 from maker_checker.sandbox.execution import SUPERVISOR, Executor
 from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Command, Ending, Mount, SandboxError, Toolchain
 from maker_checker.settings import PREFIX
 
-UV = "uv==0.13.15"
+_UV_VERSION = "0.13.15"
 _OLD, _NEW = "; python_version < '3.10'", "; python_version >= '3.10'"
 _REQUIREMENTS = {
-    "programs": [UV, "ruff==0.17.8"],
+    "ruff": ["ruff==0.17.8"],
     "mypy": [f"mypy==2.5.0{_NEW}", f"mypy==1.19.1{_OLD}"],
     "griffe": [f"griffelib==2.4.1{_NEW}", f"griffe==1.14.0{_OLD}"],
     "coverage": [f"coverage==7.18.0{_NEW}", f"coverage==7.10.7{_OLD}"],
     "pip": [f"pip==26.3.1{_NEW}", f"pip==26.0.1{_OLD}"],
 }
-_BOOTSTRAP = "/opt/maker-checker/bootstrap"
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
 class Toolbox:
-    def __init__(self, backend: Backend, executor: Executor, home: Path) -> None:
-        self._backend = backend
+    def __init__(self, executor: Executor, home: Path) -> None:
         self._executor = executor
         self._home = home
         self._sources = dict(_own_sources())
 
     def equip(self, platform: Platform, cancel: threading.Event) -> tuple[Toolchain, tuple[Mount, ...]]:
         script = _install_script(platform.python)
-        identity = digest(platform.identity, script)
+        identity = folders.digest(platform.identity, script)
         toolchain = Toolchain(platform.python, platform.python_version, identity, f"{TOOLS}/bin:{platform.path}")
         code = folders.build_once(
-            self._home / "code" / digest(platform.identity, self._sources),
+            self._home / "code" / folders.digest(platform.identity, self._sources),
             lambda draft: self._copy_code(draft, toolchain, platform, cancel),
             cancel,
         )
         supervisor = Mount(code / "supervisor", SUPERVISOR)
 
         def install(draft: Path) -> None:
-            bootstrap = Mount(self._backend.uv_folder(platform, cancel), _BOOTSTRAP)
             command = Command(("sh", "-ec", script), toolchain, (Mount(draft, TOOLS, Access.WRITE),), install=True)
-            self._require(command, platform, (supervisor, bootstrap), cancel)
+            self._require(command, platform, (supervisor,), cancel)
 
         tools = folders.build_once(self._home / "tools" / identity, install, cancel)
         return toolchain, (supervisor, Mount(code / "checker_runner", RUNNER), Mount(tools, TOOLS))
@@ -79,11 +71,11 @@ class Toolbox:
 
 
 def _install_script(python: str) -> str:
-    install = [f"{_BOOTSTRAP}/uv", "pip", "install", "--quiet", "--no-config", "--compile-bytecode", "--python", python]
-    steps = [["cd", TOOLS]]
+    install = ["bin/uv", "pip", "install", "--quiet", "--no-config", "--compile-bytecode", "--python", python]
+    steps = [["cd", TOOLS], [python, "-I", f"{SUPERVISOR}/inside/fetch_uv.py", _UV_VERSION, "bin"]]
     steps += [[*install, "--target", name, *requirements] for name, requirements in _REQUIREMENTS.items()]
-    steps += [["mkdir", "bin"], ["mv", "programs/bin/uv", "programs/bin/uvx", "programs/bin/ruff", "bin"]]
-    steps += [["rm", "-r", "programs"], ["ln", "-s", python, "bin/python"], ["ln", "-s", python, "bin/python3"]]
+    steps += [["mv", "ruff/bin/ruff", "bin"], ["rm", "-r", "ruff"]]
+    steps += [["ln", "-s", python, f"bin/{name}"] for name in ("python", "python3")]
     return "\n".join(shlex.join(step) for step in steps)
 
 

@@ -1,7 +1,6 @@
 """Starts containers with bubblewrap."""
 
 import contextlib
-import functools
 import os
 import re
 import shutil
@@ -11,17 +10,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from uv import find_uv_bin
-
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.backend import HOSTNAME, Launch, Platform
-from maker_checker.sandbox.bubblewrap import cgroup, drop_root
+from maker_checker.sandbox.bubblewrap import cgroup, drop_root, seccomp
 from maker_checker.sandbox.bubblewrap.layout import file_system
 from maker_checker.sandbox.bubblewrap.machine import machine_platform
 from maker_checker.sandbox.bubblewrap.remedies import missing, refused
 from maker_checker.sandbox.interface import Access, Ending, Mount, SandboxError
 from maker_checker.sandbox.interpreters import find_interpreter
-from maker_checker.sandbox.network.discovery import machine_registries
+from maker_checker.sandbox.network.discovery import machine_settings, to_registries
 from maker_checker.sandbox.network.registries import Registries
 from maker_checker.sandbox.settings import MEGABYTE, SandboxSettings
 from maker_checker.settings import PREFIX
@@ -67,16 +64,7 @@ class Bubblewrap:
         return machine_platform(find_interpreter(python, self._home / "pythons", cancel))
 
     def registries(self, platform: Platform) -> Registries:
-        return machine_registries(self._home)
-
-    def uv_folder(self, platform: Platform, cancel: threading.Event) -> Path:
-        uv = Path(find_uv_bin())
-
-        def copy(draft: Path) -> None:
-            shutil.copy(uv, draft / "uv")
-            folders.hand_over(draft)
-
-        return folders.build_once(self._home / "uv" / f"own-{uv.stat().st_size}", copy, cancel)
+        return to_registries(machine_settings(self._home))
 
     @contextlib.contextmanager
     def launch(self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path) -> Iterator[Launch]:
@@ -84,19 +72,26 @@ class Bubblewrap:
         root.mkdir()
         layout = list(file_system(platform, mounts, root, self._settings.data_dir, self._overlay))
         folders.hand_over(root)
-        words = [*self._isolation, "--hostname", HOSTNAME, *layout, "--chdir", "/", "--", *argv]
-        # Twice the limit, so that the supervisor sees the limit passed and can say so.
-        rlimits = {"RLIMIT_NPROC": 2 * self._settings.processes} if _counts_processes_per_container() else {}
-        if os.geteuid() != 0:
-            yield Launch([str(word) for word in (self._program, *words)], rlimits=rlimits)
-        elif self._cgroups is None:
-            yield Launch(self._without_root(words, root, []), rlimits=rlimits)
-        else:
-            with cgroup.memory_group(self._cgroups, run.name, self._settings.memory_mb * MEGABYTE) as group:
-                killed = functools.partial(cgroup.has_killed, group)
-                yield Launch(self._without_root(words, root, [str(group)]), rlimits=rlimits, out_of_memory=killed)
+        with contextlib.ExitStack() as stack:
+            words: list[str | Path] = [*self._isolation, "--hostname", HOSTNAME]
+            handles, groups = [], []
+            if rules := seccomp.program():
+                (run / "seccomp").write_bytes(rules)
+                handles.append(stack.enter_context((run / "seccomp").open("rb")).fileno())
+                words += ["--seccomp", str(handles[0])]
+            if self._cgroups:
+                memory = self._settings.memory_mb * MEGABYTE
+                groups.append(stack.enter_context(cgroup.memory_group(self._cgroups, run.name, memory)))
+            words += [*layout, "--chdir", "/", "--", *argv]
+            yield Launch(
+                self._without_root(words, root, groups) if os.geteuid() == 0 else [*map(str, (self._program, *words))],
+                # Twice the limit, so that the supervisor sees the limit passed and can say so.
+                rlimits={"RLIMIT_NPROC": 2 * self._settings.processes} if _counts_processes_per_container() else {},
+                handles=tuple(handles),
+                out_of_memory=lambda exit_code: any(map(cgroup.has_killed, groups)),
+            )
 
-    def _without_root(self, words: Sequence[str | Path], root: Path, cgroups: list[str]) -> list[str]:
+    def _without_root(self, words: Sequence[str | Path], root: Path, cgroups: list[Path]) -> list[str]:
         # The program comes with its prefix, where one that is not the system's finds its libraries.
         prefix = self._program.parent.parent
         paths = (word for word in words if isinstance(word, Path) and not word.is_relative_to(root))
@@ -108,7 +103,7 @@ class Bubblewrap:
 
         program = str(self._program) if prefix == Path("/usr") else staged(self._program)
         return [
-            *(sys.executable, "-I", "-S", drop_root.__file__, str(folders.ROOTS_STAND_IN), *cgroups, "--"),
+            *(sys.executable, "-I", "-S", drop_root.__file__, str(folders.ROOTS_STAND_IN), *map(str, cgroups), "--"),
             *(*map(str, sources), "--", program),
             *(staged(word) if isinstance(word, Path) else word for word in words),
         ]
@@ -121,7 +116,7 @@ class Bubblewrap:
             mounts = [Mount(run / "probe", "/probe", Access.SCRATCH)]
             with self.launch(Platform("", "", "", ""), ["/bin/sh", "-c", ": > /probe/file"], mounts, run) as launch:
                 result = subprocess.run(
-                    launch.argv, env={}, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+                    launch.argv, env={}, cwd="/", input="", capture_output=True, text=True, pass_fds=launch.handles
                 )
         return "" if result.returncode == 0 else result.stderr.strip() or f"exit code {result.returncode}"
 

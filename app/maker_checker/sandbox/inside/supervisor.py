@@ -34,7 +34,6 @@ def main() -> None:
     for kind, _, data in itertools.takewhile(lambda frame: frame[0] != Kind.START, frames):
         parts[kind].append(data)
     request = json.loads(b"".join(parts[Kind.REQUEST]))
-    link.send(Kind.STARTED)
     ending, exit_code = _run(request, b"".join(parts[Kind.STDIN]), link, frames)
     link.send(Kind.ENDED, f"{ending} {exit_code}".encode())
     os._exit(0)
@@ -51,6 +50,7 @@ def _shield() -> None:
 
 def _run(request: dict[str, Any], stdin: bytes, link: Link, frames: Iterator[object]) -> tuple[str, int]:
     listeners = [socket.create_server(("127.0.0.1", port), backlog=MAX_STREAMS) for port in request["ports"]]
+    link.send(Kind.STARTED)
     try:
         child = _start(request)
     except (OSError, ValueError) as error:
@@ -86,7 +86,7 @@ def _start(request: dict[str, Any]) -> subprocess.Popen[bytes]:
     child = subprocess.Popen(
         request["argv"],
         cwd=request["cwd"],
-        env={**os.environ, **request["env"]},
+        env={**{name: value for name, value in os.environ.items() if value}, **request["env"]},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

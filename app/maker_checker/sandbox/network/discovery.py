@@ -42,10 +42,6 @@ class InstallerSettings:
     npm_default: str = ""
 
 
-def machine_registries(home: Path) -> Registries:
-    return to_registries(machine_settings(home))
-
-
 def machine_settings(home: Path) -> InstallerSettings:
     env = os.environ
     return InstallerSettings(

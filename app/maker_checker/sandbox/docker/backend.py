@@ -1,0 +1,94 @@
+"""Starts containers with Docker."""
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from maker_checker.sandbox import folders
+from maker_checker.sandbox.backend import HOME, KILLED, Launch, Platform, account_files
+from maker_checker.sandbox.docker import options
+from maker_checker.sandbox.docker.engine import Engine, Image
+from maker_checker.sandbox.docker.survey import LENT_PYTHON, Survey, lent_parts
+from maker_checker.sandbox.interface import Ending, Mount
+from maker_checker.sandbox.interpreters import wanted_versions
+from maker_checker.sandbox.network.discovery import InstallerSettings, machine_settings, to_registries
+from maker_checker.sandbox.network.registries import Registries
+from maker_checker.sandbox.settings import SandboxSettings
+
+_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+@dataclass(frozen=True)
+class _Setup:
+    image: Image
+    installers: InstallerSettings
+    overlay: bool
+    lent: Sequence[Path]
+
+
+class Docker:
+    name = "docker"
+
+    def __init__(self, settings: SandboxSettings, home: Path) -> None:
+        self._settings = settings
+        self._home = home
+        self._engine = Engine(settings)
+        self._survey = Survey(self._engine, settings, home)
+        self._setups: dict[str, _Setup] = {}
+
+    def strict_limits(self) -> set[Ending]:
+        return {
+            *([Ending.OUT_OF_MEMORY] if self._engine.limits_memory else []),
+            *([Ending.TOO_MANY_PROCESSES] if self._engine.limits_processes else []),
+        }
+
+    def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform:
+        wanted = wanted_versions(python)
+        chosen = self._engine.image(image, cancel)
+        contents = self._survey.contents(chosen, cancel)
+        overlay = self._survey.can_overlay(chosen, cancel)
+        interpreter, lent = next((found for found in contents.pythons if found.fits(wanted)), None), []
+        if interpreter is None:
+            interpreter, prefix = self._survey.borrow_python(chosen, python, cancel)
+            lent = lent_parts(prefix)
+        identity = repr((chosen.id, interpreter.executable, interpreter.build))
+        self._setups[identity] = _Setup(chosen, contents.installers, overlay, lent)
+        path = chosen.env.get("PATH", _USUAL_PATH)
+        return Platform(interpreter.executable, interpreter.version, identity, path, interpreter.site_packages)
+
+    def registries(self, platform: Platform) -> Registries:
+        """The image's settings go before the machine's. The paths in them mean nothing here."""
+        machine, image = machine_settings(self._home), self._setups[platform.identity].installers
+        pip = {**machine.pip, **{key: value for key, value in image.pip.items() if key != "cert"}}
+        npm = {**machine.npm, **{key: value for key, value in image.npm.items() if key != "cafile"}}
+        return to_registries(InstallerSettings(pip, npm, image.npm_default or machine.npm_default))
+
+    @contextlib.contextmanager
+    def launch(self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path) -> Iterator[Launch]:
+        setup, name, root = self._setups[platform.identity], f"maker-checker-{run.name}", run / "root"
+        root.mkdir()
+        layout = list(self._own_mounts(platform, setup, root))
+        layout += [options.mount(mount, root / f"scratch-{n}", setup.overlay) for n, mount in enumerate(mounts)]
+        folders.hand_over(root)
+        start = [*options.container(self._engine, setup.image, self._settings), "--interactive", f"--name={name}"]
+        yield Launch(
+            [*start, *layout, f"--entrypoint={argv[0]}", setup.image.id, *argv[1:]],
+            env=dict(os.environ),  # the client's, not the container's
+            sized_folders=options.IN_MEMORY,
+            # The supervisor cannot be killed from inside, so it was the kernel.
+            out_of_memory=lambda exit_code: exit_code == KILLED,
+            force_stop=lambda: self._engine.ask("rm", "--force", "--volumes", name),
+        )
+
+    def _own_mounts(self, platform: Platform, setup: _Setup, root: Path) -> Iterator[str]:
+        for name in ("home", "empty"):
+            (root / name).mkdir()
+        yield options.bind(root / "home", HOME, writable=True)
+        yield from (options.bind(part, f"{LENT_PYTHON}/{part.name}") for part in setup.lent)
+        yield from (options.bind(root / "empty", folder) for folder in platform.site_packages)
+        for name, content in account_files(*options.user(self._engine)).items():
+            (root / name).write_text(content)
+            yield options.bind(root / name, f"/etc/{name}")

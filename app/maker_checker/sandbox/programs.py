@@ -1,0 +1,27 @@
+"""Runs a program of the host that may take long."""
+
+import subprocess
+import threading
+from collections.abc import Sequence
+
+from maker_checker.core.errors import CancelledError
+
+
+def call(argv: Sequence[str], cancel: threading.Event) -> subprocess.CompletedProcess[str]:
+    pipe = subprocess.PIPE
+    with subprocess.Popen(argv, cwd="/", stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, errors="replace") as child:
+        try:
+            while not cancel.is_set():
+                try:
+                    stdout, stderr = child.communicate(timeout=0.1)
+                except subprocess.TimeoutExpired:
+                    continue
+                return subprocess.CompletedProcess(argv, child.returncode, stdout, stderr)
+        finally:
+            child.kill()
+    raise CancelledError
+
+
+def last_words(result: subprocess.CompletedProcess[str], lines: int = 1) -> str:
+    said = [line.strip() for line in (result.stdout + "\n" + result.stderr).splitlines() if line.strip()]
+    return "\n".join(said[-lines:]) or f"exit code {result.returncode}"

@@ -1,0 +1,38 @@
+#!/bin/sh
+# What the Docker tests need: an engine, gVisor, and a base image made here, so that none is pulled.
+set -eu
+cd "$(dirname "$0")/../.."
+PATH=$PATH:/usr/sbin
+
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+
+wanted=
+for need in dockerd:docker.io runsc:runsc mmdebstrap:mmdebstrap node:nodejs npm:npm; do
+    command -v "${need%:*}" >/dev/null || wanted="$wanted ${need#*:}"
+done
+if [ -n "$wanted" ]; then
+    echo "Installing Debian packages:$wanted"
+    $sudo apt-get update -qq || echo "Some package lists could not be updated. Trying with those at hand."
+    # shellcheck disable=SC2086
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $wanted >/dev/null
+fi
+
+base=.cache/docker/base.tar
+[ -f $base ] && exit 0
+echo "Making $base: a minimal Debian with this machine's Node."
+mkdir -p .cache/docker
+
+node=$(readlink -f "$(command -v node)")
+npm=$(dirname "$(dirname "$(readlink -f "$(command -v npm)")")")
+if dpkg -S "$npm" 2>/dev/null | grep -q '^npm:'; then
+    set -- --include=nodejs,npm # Debian's own Node is spread over many packages
+else
+    # shellcheck disable=SC2016
+    set -- --customize-hook='mkdir -p "$1/usr/local/lib/node_modules"' \
+        --customize-hook="copy-in $node /usr/local/bin" \
+        --customize-hook="copy-in $npm /usr/local/lib/node_modules" \
+        --customize-hook='ln -s ../lib/node_modules/npm/bin/npm-cli.js "$1/usr/local/bin/npm"'
+fi
+$sudo mmdebstrap --quiet --variant=apt --format=tar --dpkgopt=force-unsafe-io "$@" bookworm - >$base.draft
+mv $base.draft $base
