@@ -12,7 +12,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 # GitHub makes mentions, references, links, emoji and formulas after it has read the Markdown. A backslash does not
 # stop that; only a code span does.
-_LIVE = re.compile(r"@\S|#\d|\bgh-\d|://|www\.|:[\w+-]+:|\$", re.IGNORECASE)
+_LIVE = re.compile(r"@\S|#\d|gh-\d|://|www\.|:[\w+-]+:|\$", re.IGNORECASE)
 _MARKUP = re.compile(r"[\\`*\[\]<>&~]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[-+#=:|])")
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from ruamel.yaml import YAML
 
 from maker_checker.core.contract import values
-from maker_checker.core.contract.document import Node, Scalar, read_document
+from maker_checker.core.contract.document import Node, Scalar, is_empty, read_document
 from maker_checker.core.contract.model import Criterion, Kind
 from maker_checker.core.contract.patterns import pattern_fault
 from maker_checker.core.contract.problems import listed, quoted
@@ -96,7 +96,7 @@ def _from_fields(node: Node) -> Criterion:
         id=fields.get("id", _id, ""),
         kind=kind,
         statement=fields.get(kind, values.code if kind in (Kind.TEST, Kind.RUN) else _pattern, "") if kinds else "",
-        description=fields.get("description", _one_line, ""),
+        description=fields.get("description", lambda value, key: "" if is_empty(value) else _one_line(value, key), ""),
         required=fields.get("threshold", lambda value, key: values.choice(value, key, THRESHOLDS), True),
         output=fields.get("output", _pattern, None),
         paths=fields.get_list("paths", values.glob),

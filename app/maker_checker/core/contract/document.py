@@ -16,7 +16,7 @@ from maker_checker.core.contract.problems import ContractError, Problem, quoted
 from maker_checker.core.contract.syntax import QUOTE_IT, cut_by_comment, syntax_problem
 
 MAX_DEPTH = 10
-MAX_VALUES = 20_000
+MAX_VALUES = 10_000
 MAX_CHARACTERS = 500_000
 
 
@@ -55,14 +55,15 @@ def is_empty(node: Node) -> bool:
 def read_document(text: str, path: str) -> Node:
     text = tidy(text, path)
     # The parser asserts on versions that it does not know, and no version changes how this reader takes a value.
-    text = re.sub(r"(?m)^%YAML .*", "", text)
+    text = re.sub(r"(?m)^%YAML.*", "", text)
     parser = YAML(typ="base", pure=True)
     try:
         documents = list(_Builder(text, path, parser.parse(text)).documents())
     except MarkedYAMLError as error:
         raise ContractError(syntax_problem(error, text, path)) from None
     except (ValueError, OverflowError):  # how the scanner refuses an escape beyond Unicode
-        line = text.count("\n", 0, parser.reader.index) + 1
+        escape = re.search(r"\\U(?!000|0010)[0-9A-Fa-f]{8}", text)
+        line = text.count("\n", 0, escape.start() if escape else 0) + 1
         raise Node(path, line).error("This escape is no character.", QUOTE_IT) from None
     if len(documents) > 1:
         raise documents[1].error("A second YAML document starts here.", "Remove the `---` line above it.")
@@ -72,6 +73,7 @@ def read_document(text: str, path: str) -> Node:
 class _Builder:
     def __init__(self, text: str, path: str, stream: Iterator[events.Event]) -> None:
         self._text = text
+        self._line_ends = text.count("\n")
         self._path = path
         self._stream = stream
         self._anchors: dict[str, tuple[Node, int, int]] = {}
@@ -84,7 +86,7 @@ class _Builder:
                 yield node
 
     def _node(self, event: events.NodeEvent, depth: int) -> Node:
-        here = Node(self._path, min(event.start_mark.line, self._text.count("\n")) + 1)
+        here = Node(self._path, min(event.start_mark.line, self._line_ends) + 1)
         if isinstance(event, events.AliasEvent):
             return self._alias(event.anchor, here)
         if depth > MAX_DEPTH:

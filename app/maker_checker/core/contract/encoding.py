@@ -33,17 +33,13 @@ def decode(data: bytes, path: str) -> str:
 
 def tidy(text: str, path: str) -> str:
     """Undo what editors and web pages add unseen: marks, line ends, no-break spaces in the layout."""
-    text = re.sub(r"\r+\n|\r+", _line_ends, text.lstrip("\ufeff").removesuffix("\x1a"))
+    text = re.sub(r"\r\r?\n|\r", "\n", text.lstrip("\ufeff"))
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         cause = f"This line has the control character U+{ord(control[0]):04X}."
         raise ContractError(Problem(path, line, cause, "Remove it, and save the file as plain UTF-8 text."))
     text = re.sub(r"(?m)^[ \t\xa0]+$", "", text)
     return _INDENT.sub(lambda indent: indent[0].replace("\xa0", " "), text)
-
-
-def _line_ends(found: re.Match[str]) -> str:
-    return "\n" if found[0].endswith("\n") else "\n" * len(found[0])
 
 
 def _encoding(data: bytes) -> str:

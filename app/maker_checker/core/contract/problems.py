@@ -53,7 +53,7 @@ class Problems:
 
 def quoted(text: str, limit: int = 60) -> str:
     """A short piece of someone's text, marked as code for a message."""
-    line = " ".join(text.replace("`", "'").split())
+    line = " ".join(text.encode(errors="replace").decode().replace("`", "'").split())
     return f"`{line[: limit - 1]}…`" if len(line) > limit else f"`{line or ' '}`"
 
 

@@ -62,7 +62,9 @@ def _resolve(change: Change, agreement: Agreement, spent: Collection[str]) -> Ru
         bound, notes = [bind_file(path, *sides) for path, sides in chosen.items()], []
     rules = _combined(standing, bound, spent)
     invalid = [*head.problems, *(problem for _, version in chosen.values() for problem in version.problems)]
-    rules = replace(rules, findings=_findings(invalid), notes=(*rules.notes, *notes, *_misplaced(change)))
+    rules = replace(
+        rules, findings=_findings(invalid), notes=(*rules.notes, *notes, *files.misplaced(change.head.paths))
+    )
     rules = _with_demands(rules, change, choice, bound, agreement)
     return _with_freeze(rules, change, chosen, agreement)
 
@@ -121,12 +123,6 @@ def _notes(binding: Binding, spent: Collection[str]) -> Iterator[str]:
     yield from binding.spent_notes(spent)
     criteria = tuple(criterion for criterion, _ in binding.criteria())
     yield from advice.advice_on(replace(binding.proposed, criteria=criteria), binding.path)
-
-
-def _misplaced(change: Change) -> Iterator[str]:
-    if paths := files.misplaced(change.head.paths):
-        places = f"`{files.STANDING_PATH}` and `{files.SPRINT_FOLDER}/NAME.yml`"
-        yield f"Not read, because contracts are only {places}: {listed(paths)}."
 
 
 def _with_demands(

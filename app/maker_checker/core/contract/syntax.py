@@ -38,6 +38,8 @@ def syntax_problem(error: MarkedYAMLError, text: str, path: str) -> Problem:
     line = min(mark.line + 1, len(lines))
     if lines[line - 1].startswith(("<<<<<<<", "=======", ">>>>>>>")):
         return Problem(path, line, "This is a marker of a merge conflict.", "Finish the merge.")
+    if lines[line - 1].startswith("```"):
+        return Problem(path, line, "This is a Markdown code fence.", "Remove it, and the one that matches it.")
     return Problem(path, line, cause, fix)
 
 
