@@ -8,6 +8,7 @@ from fake_github import description, payloads, smart_http
 from fake_github.app import FakeApp, Installation
 from fake_github.faults import Faults
 from fake_github.gitstore import Edits
+from fake_github.registration import Registration
 from fake_github.repository import FakeRepository
 from fake_github.rest import OPERATIONS
 from fake_github.rest.call import Call
@@ -28,6 +29,7 @@ class FakeGitHub:
         self.wait_until = self._state.wait_until
         self.app = FakeApp(owner)
         self.webhooks = Webhooks(self._state, self.app)
+        self.registration = Registration(self.app, self.webhooks)
         self.faults = Faults()
         self.repositories: dict[str, FakeRepository] = {}
         self.requests: list[str] = []
@@ -109,4 +111,6 @@ class FakeGitHub:
                 return OPERATIONS[parsed.operation](Call(self, request, parsed.arguments, parsed.body))
         if git := smart_http.ROUTE.fullmatch(request.path):
             return smart_http.serve_git(request, self.app, self.repositories.get(git["name"]), git["rest"])
+        if page := self.registration.page(request):
+            return page
         raise InvalidRequestError(404, "Not Found: the fake has no such route")

@@ -64,6 +64,12 @@ def repository(it: FakeRepository, *, fork_owner: str | None = None) -> Json:
 
 
 def pull(it: FakePull) -> Json:
+    merged_by = user(it.merged_by) if it.merged_by else None
+    return brief_pull(it) | {"merged": merged_by is not None, "merged_by": merged_by}
+
+
+def brief_pull(it: FakePull) -> Json:
+    """As lists and review events have it."""
     head_repository = repository(it.repo, fork_owner=it.author if it.fork else None)
     return {
         "number": it.number,
@@ -71,8 +77,6 @@ def pull(it: FakePull) -> Json:
         "body": it.body or None,
         "state": it.state,
         "draft": it.draft,
-        "merged": it.merged_by is not None,
-        "merged_by": user(it.merged_by) if it.merged_by else None,
         "merge_commit_sha": it.merge_commit_sha,
         "updated_at": it.updated_at,
         "html_url": it.html_url,

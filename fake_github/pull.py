@@ -114,6 +114,17 @@ class FakePull:
         comment.body, comment.edits = text, comment.edits + 1
         self._announce_comment("edited", comment, wait, changes=changes)
 
+    def review(self, text: str | None, by: str, state: str = "commented") -> None:
+        review = {"id": self.repo.state.new_id(), "user": payloads.user(by), "body": text, "state": state}
+        review |= {"commit_id": self.head_sha, "html_url": f"{self.html_url}#pullrequestreview-{review['id']}"}
+        self.repo.send("pull_request_review", "submitted", by, review=review, pull_request=payloads.brief_pull(self))
+
+    def comment_on_line(self, text: str, by: str, path: str, line: int = 1) -> None:
+        comment = payloads.comment(Comment(self.repo.state.new_id(), by, text), self)
+        comment |= {"path": path, "line": line, "commit_id": self.head_sha}
+        pull = payloads.brief_pull(self)
+        self.repo.send("pull_request_review_comment", "created", by, comment=comment, pull_request=pull)
+
     def rerun(self, by: str | None = None, run: CheckRun | None = None) -> None:
         """Press Re-run on a check run, by default the newest."""
         payload = payloads.check_run(run or self.check_runs[-1], self.repo)

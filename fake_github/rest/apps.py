@@ -11,6 +11,13 @@ def get_app(call: Call) -> Response:
     return json_response(payloads.app(call.github.app, call.github.url))
 
 
+def create_from_manifest(call: Call) -> Response:
+    app, registration = call.github.app, call.github.registration
+    registration.redeem(call.arguments["code"])
+    secret = app.webhook_secret if registration.makes_webhook_secret else None
+    return json_response(payloads.app(app, call.github.url) | {"pem": app.private_key, "webhook_secret": secret}, 201)
+
+
 def list_installations(call: Call) -> Response:
     call.as_app()
     app = call.github.app
@@ -37,6 +44,12 @@ def get_hook(call: Call) -> Response:
     return json_response({"url": found(call.github.webhooks.url), "content_type": "json", "secret": "********"})
 
 
+def update_hook(call: Call) -> Response:
+    call.as_app()
+    call.github.app.webhook_secret = call.body.get("secret", call.github.app.webhook_secret)
+    return get_hook(call)
+
+
 def list_deliveries(call: Call) -> Response:
     call.as_app()
     ended = sorted((it for it in call.github.webhooks.deliveries if it.status_code is not None), key=lambda it: -it.id)
@@ -57,10 +70,12 @@ def redeliver(call: Call) -> Response:
 
 OPERATIONS: Operations = {
     "apps/get-authenticated": get_app,
+    "apps/create-from-manifest": create_from_manifest,
     "apps/list-installations": list_installations,
     "apps/create-installation-access-token": create_token,
     "apps/list-repos-accessible-to-installation": list_repositories,
     "apps/get-webhook-config-for-app": get_hook,
+    "apps/update-webhook-config-for-app": update_hook,
     "apps/list-webhook-deliveries": list_deliveries,
     "apps/redeliver-webhook-delivery": redeliver,
 }

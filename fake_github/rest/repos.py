@@ -14,8 +14,7 @@ def get_pull(call: Call) -> Response:
 
 def list_pulls(call: Call) -> Response:
     pulls, state = call.repository("pull_requests", "read").pulls.values(), call.arguments.get("state", "open")
-    listed = [payloads.pull(pull) for pull in reversed(pulls) if state in {"all", pull.state}]
-    return call.page([{key: pull[key] for key in pull.keys() - {"merged", "merged_by"}} for pull in listed])
+    return call.page([payloads.brief_pull(pull) for pull in reversed(pulls) if state in {"all", pull.state}])
 
 
 def list_comments(call: Call) -> Response:

@@ -8,10 +8,9 @@ from maker_checker.github.credentials import Credentials
 from maker_checker.github.deliveries import Deliveries
 from maker_checker.github.models import AppIdentity, Installation, Repo, RepositoryRef
 from maker_checker.github.repository import GitHubRepository
-from maker_checker.github.settings import GitHubSettings
+from maker_checker.github.settings import EVERYONE, GitHubSettings
 from maker_checker.github.tokens import AppSigner, InstallationSigner
 
-EVERYONE = "*"
 REPOSITORIES_KEPT = 1000
 
 

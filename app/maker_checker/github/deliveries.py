@@ -18,6 +18,9 @@ class Deliveries:
         """Where and how GitHub sends them."""
         return self.api.get("/app/hook/config", Hook)
 
+    def sign_with(self, secret: str) -> None:
+        self.api.call(Request("PATCH", "/app/hook/config", body={"secret": secret}), Hook)
+
     def latest(self, count: int) -> list[Delivery]:
         return list(islice(self.api.pages(_PATH, Delivery), count))
 

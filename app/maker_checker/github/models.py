@@ -133,6 +133,10 @@ class AppIdentity(Answer):
     def bot_login(self) -> str:
         return f"{self.slug}[bot]"
 
+    @property
+    def install_url(self) -> str:
+        return f"{self.html_url}/installations/new"
+
 
 class Installation(Answer):
     id: int

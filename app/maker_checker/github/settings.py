@@ -7,6 +7,9 @@ from pydantic import AfterValidator, SecretStr
 
 from maker_checker.settings import AbsolutePath, OperatorSettings, Words
 
+EVERYONE = "*"
+"""As an entry of ACCOUNTS."""
+
 
 def web_address(text: str) -> str:
     """An http or https address, without its last slash."""

@@ -1,0 +1,85 @@
+"""What the App needs of GitHub, and how a new App is registered with exactly that."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from pydantic import SecretStr
+
+from maker_checker.github.api import Api, Connection, Request
+from maker_checker.github.credentials import Credentials
+from maker_checker.github.models import AppIdentity
+from maker_checker.github.settings import EVERYONE, GitHubSettings
+
+LONGEST_NAME = 34
+
+
+@dataclass(frozen=True)
+class Need:
+    permission: str
+    level: str
+    label: str
+    """As GitHub's settings page names it."""
+    purpose: str
+
+    def is_met_by(self, permissions: Mapping[str, str]) -> bool:
+        return permissions.get(self.permission) in {self.level, "write"}
+
+
+NEEDS = (
+    Need("checks", "write", "Checks", "post the verdict"),
+    Need("contents", "write", "Contents", "fetch the code and push the knowledge branch"),
+    Need("issues", "read", "Issues", "receive the commands in comments"),
+    Need("merge_queues", "read", "Merge queues", "check what a merge queue is about to merge"),
+    Need("metadata", "read", "Metadata", "see who may give a command"),
+    Need("pull_requests", "write", "Pull requests", "read pull requests and answer in them"),
+)
+EVENTS = (
+    "check_run",
+    "check_suite",
+    "issue_comment",
+    "merge_group",
+    "pull_request",
+    "pull_request_review",
+    "pull_request_review_comment",
+)
+
+
+class NewApp(AppIdentity):
+    pem: SecretStr
+    webhook_secret: SecretStr | None = None
+
+    def credentials(self) -> Credentials:
+        """If GitHub made no webhook secret, this makes one, which GitHub must then be told."""
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else secrets.token_hex(32)
+        return Credentials(str(self.id), self.pem.get_secret_value(), secret)
+
+
+def manifest(settings: GitHubSettings, address: str, organization: str, redirect_url: str) -> dict[str, Any]:
+    return {
+        # A name must be unique on the whole server. It can still be changed on GitHub's page.
+        "name": f"Maker-Checker {organization or secrets.token_hex(3)}"[:LONGEST_NAME].rstrip("-"),
+        "description": "Runs each pull request against its contract, and gates the merge.",
+        "url": address,
+        "hook_attributes": {"url": f"{address}/webhook", "active": True},
+        "redirect_url": redirect_url,
+        # A private App can be installed only on the account that owns it.
+        "public": len(settings.accounts) > 1 or EVERYONE in settings.accounts,
+        "default_permissions": {need.permission: need.level for need in NEEDS},
+        "default_events": list(EVENTS),
+    }
+
+
+def registration_url(settings: GitHubSettings, organization: str, state: str) -> str:
+    """Where the browser posts the manifest."""
+    owner = f"/organizations/{quote(organization, safe='')}" if organization else ""
+    return f"{settings.github_url}{owner}/settings/apps/new?{urlencode({'state': state})}"
+
+
+def redeem(settings: GitHubSettings, code: str) -> NewApp:
+    """The code works once, within an hour of the registration."""
+    path = f"/app-manifests/{quote(code, safe='')}/conversions"
+    request = Request("POST", path, shown_path="/app-manifests/CODE/conversions")
+    return Api(Connection(settings.api_url)).call(request, NewApp)
