@@ -88,9 +88,9 @@ def _combined(standing: Binding, bound: Sequence[Binding], spent: Collection[str
     criteria = _distinct(bindings)
     unagreed = [criterion.id for criterion, agreed in criteria if not agreed]
     notes = [note for binding in bindings for note in _notes(binding, spent)]
-    if unagreed:
+    if names := listed(unagreed):
         notes.append(
-            f"This pull request brings criteria of its own, which no reviewer has agreed ({AGREE}): {listed(unagreed)}."
+            f"Criteria that this pull request brings can fail it, but not pass it alone until {AGREE}: {names}."
         )
     limits = [binding.in_force.max_iterations for binding in bound if binding.in_force.max_iterations]
     titles = [binding.in_force.sprint or files.sprint_name(binding.path) for binding in bound]
