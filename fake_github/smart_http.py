@@ -3,6 +3,7 @@
 import base64
 import re
 import subprocess
+from pathlib import Path
 from urllib.parse import urlencode
 
 from fake_github.app import FakeApp, Token, allows
@@ -21,7 +22,7 @@ def serve_git(request: Request, app: FakeApp, repo: FakeRepository | None, rest:
     pushing = "git-receive-pack" in (rest[1:], request.query.get("service"))
     if not allows(token.permissions, "contents", "write" if pushing else "read"):
         raise RefusalError(403, "Write access to repository not granted.")
-    response = _backend(request, repo, rest)
+    response = run_backend(request, repo.git_dir, rest)
     if pushing and request.method == "POST":
         repo.notice_push(app.bot_login, wait=False)
     return response
@@ -35,9 +36,9 @@ def _token(request: Request, app: FakeApp) -> Token:
     return app.verify_token(password)
 
 
-def _backend(request: Request, repo: FakeRepository, rest: str) -> Response:
+def run_backend(request: Request, git_dir: Path, rest: str) -> Response:
     variables = {
-        "GIT_PROJECT_ROOT": str(repo.git_dir),
+        "GIT_PROJECT_ROOT": str(git_dir),
         "GIT_HTTP_EXPORT_ALL": "1",
         "GIT_PROTOCOL": request.headers.get("Git-Protocol", ""),
         "PATH_INFO": rest,
