@@ -140,6 +140,16 @@ def test_a_refused_push_says_why_and_can_be_tried_again(team):
     assert team.files("reviews") == ["reviews/2025-03/1.json"]
 
 
+def test_a_lost_connection_is_not_a_refusal(team):
+    hook = team.server.git_dir / "hooks/pre-receive"
+    hook.parent.mkdir()
+    hook.write_text("#!/bin/sh\nkill -9 $PPID\n")
+    hook.chmod(0o755)
+
+    with pytest.raises(GitError, match="did not get through"):
+        team.learn(checked(1, "1" * 40))
+
+
 def test_a_server_that_cannot_be_read_is_not_taken_for_one_with_no_lessons(team, tmp_path):
     with pytest.raises(GitError):
         recall(team.mirror, Remote(str(tmp_path / "missing.git")), "1")

@@ -1,6 +1,7 @@
 """Where the branch lives, and how a commit gets onto it: never by force, and again from the start after a race."""
 
 import random
+import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,10 +15,11 @@ ATTEMPTS = 12
 
 _REF = f"refs/heads/{BRANCH}"
 _LAST_SEEN = "refs/maker-checker/knowledge"
+_REFUSAL = re.compile(r"remote rejected(?!.*internal (server )?error)|error: 403|denied", re.IGNORECASE)
 
 
 class PushRefusedError(GitError):
-    pass
+    """Trying again will not help until a person acts, unlike after an outage."""
 
 
 class Branch(Protocol):
@@ -50,9 +52,12 @@ class RemoteBranch:
         if push.returncode == 0:
             self._remember(new)
             return True
-        if self.head() != old:
-            return False
         answer = " ".join(push.stderr.decode(errors="replace").split())[:600]
+        # A rival that still holds the ref's lock has not moved it yet.
+        if self.head() != old or ".lock': File exists" in answer:
+            return False
+        if not _REFUSAL.search(answer):
+            raise GitError(f"The push to {BRANCH} did not get through: {answer}")
         raise PushRefusedError(
             f"The push to {BRANCH} was refused. The App needs write access to contents, and a place on the bypass "
             f"list of each ruleset that covers that branch. Git said: {answer}"
@@ -104,4 +109,4 @@ def commit_to(branch: Branch, edit: Callable[[Draft], str]) -> str | None:
         if branch.advance(draft.commit, commit):
             return commit
         time.sleep(random.uniform(0, 0.2 * attempt))
-    raise PushRefusedError(f"Other writers changed {BRANCH} during each of {ATTEMPTS} attempts to add to it.")
+    raise GitError(f"Other writers changed {BRANCH} during each of {ATTEMPTS} attempts to add to it.")

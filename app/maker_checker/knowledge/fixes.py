@@ -2,6 +2,7 @@
 
 import os
 
+from maker_checker.core.contract import versions
 from maker_checker.core.learning.excerpts import excerpt, files_to_quote
 from maker_checker.core.learning.record import Case, CheckedCommit
 from maker_checker.git.repository import Repository
@@ -25,11 +26,11 @@ class Quoter:
         paths = files_to_quote(case, self._changed[commits])
         return excerpt(case, {path: self._diff(commits, path) for path in paths})
 
-    def file(self, commit: str, path: str) -> str | None:
+    def contract(self, commit: str, path: str) -> str | None:
         if self._repository.commit_of(commit) is None:
             return None
-        content = GitTree(self._repository, commit).read(path, _MAX_BYTES)
-        return content.decode("utf-8-sig", errors="replace") if content else None
+        snapshot = versions.load(GitTree(self._repository, commit), path).snapshot
+        return snapshot.text if snapshot else None
 
     def _paths(self, *commits: str) -> set[str]:
         listing = self._repository.attempt(*_DIFF, "--name-only", "-z", "--end-of-options", *commits, "--").stdout

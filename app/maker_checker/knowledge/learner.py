@@ -84,7 +84,7 @@ class _Learner:
         if record.merged_as_checked:
             probes.retire_obsolete(self.draft, record)
         for file in record.standing.sprint_files:
-            contracts.keep_contract(self.draft, record, file, self.quoter.file(record.merged_head or "", file))
+            contracts.keep_contract(self.draft, record, file, self.quoter.contract(record.merged_head or "", file))
 
     def _correct(self, record: Record, entry: Correcting) -> Record:
         correction = correction_of(entry, record)

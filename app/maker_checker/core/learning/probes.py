@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
 from maker_checker.core.contract.model import Criterion, Kind
@@ -14,6 +14,7 @@ MAX_STATEMENT = 1000
 
 _ARROW = re.compile(r"→|->|=>")
 _CALL = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*)\(")
+_CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _RAISES = re.compile(r"raises\s+[A-Za-z_]\w*(?:\.\w+)*")
 
 
@@ -54,19 +55,20 @@ def probes_in(text: str) -> tuple[Probe, ...]:
     """Each `call → expected` in a person's sentence, with or without backticks around it."""
     found: dict[str, Probe] = {}
     for line in text[:4000].splitlines():
-        # Backticks may hold the whole statement, or each of its sides.
-        for candidate in (*re.findall(r"`([^`]+)`", line), line.replace("`", "")):
-            for call, expected in _statements(candidate):
+        # Backticks may hold the whole statement, and then say where it ends, or each of its sides.
+        spans = [(span, _whole) for _, span in _CODE_SPAN.findall(line)]
+        for candidate, read_expected in (*spans, (_CODE_SPAN.sub(r"\2", line), _leading_value)):
+            for call, expected in _statements(candidate, read_expected):
                 found.setdefault(call, Probe(statement=f"{call} → {expected}"))
     return tuple(probe for probe in found.values() if probe.fit_to_keep)
 
 
-def _statements(line: str) -> Iterator[tuple[str, str]]:
+def _statements(line: str, read_expected: Callable[[str], str | None]) -> Iterator[tuple[str, str]]:
     for arrow in _ARROW.finditer(line):
         before, after = line[: arrow.start()], line[arrow.end() :].strip()
         calls = (before[start.start() :].strip() for start in _CALL.finditer(before))
         call = next((text for text in calls if _is_call(_expression(text))), None)
-        if call and (expected := _expected(after)):
+        if call and (expected := read_expected(after)):
             yield call, expected
 
 
@@ -76,7 +78,11 @@ def _is_call(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Call)
 
 
-def _expected(text: str) -> str | None:
+def _whole(text: str) -> str | None:
+    return text if _expression(text) or text.startswith("raises ") else None
+
+
+def _leading_value(text: str) -> str | None:
     """The value at the start of `text`. The sentence may go on, and "3, not 4" must not become a tuple."""
     if raises := _RAISES.match(text):
         return raises[0]
