@@ -1,0 +1,41 @@
+"""What every step is given."""
+
+from __future__ import annotations
+
+import os
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class StepError(Exception):
+    """The step has no evidence to give."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
+
+
+class Context(NamedTuple):
+    root: Path
+    """The repository."""
+    folder: Path
+    """The project, which is also the working directory."""
+    tools: Path
+    preload: str | None
+    deadline: float
+    """A little before the sandbox's own limit, so that a step can still say how far it got."""
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0.0)
+
+    def locate(self, file: str | None) -> str | None:
+        """A file's path from the repository's root, or None if it is no file of the repository."""
+        if not file:
+            return None
+        path = Path(os.path.normpath(self.folder / file))
+        inside = path.is_relative_to(self.root) and not {"site-packages", "node_modules"} & set(path.parts)
+        return path.relative_to(self.root).as_posix() if inside and os.path.isfile(path) else None  # noqa: PTH113

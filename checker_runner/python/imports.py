@@ -1,0 +1,54 @@
+"""Import modules, each as the first import of a new process."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import os
+import socket
+import traceback
+
+from ..context import Context, Json
+from .isolation import describe_exception, enter_project, isolated
+
+SECONDS_PER_MODULE = 60
+
+
+def observe(request: Json, context: Context) -> Json:
+    failures: dict[str, Json | None] = {}
+    for module in request["modules"]:
+        if context.seconds_left < SECONDS_PER_MODULE and failures:
+            break
+        work = functools.partial(_try_import, module, request["roots"], context)
+        done = isolated(work, min(SECONDS_PER_MODULE, context.seconds_left))
+        failures[module] = done.answer["failure"] if done.answer else {"message": done.ending, "detail": done.output}
+    return {"modules": failures}
+
+
+def _try_import(module: str, roots: list[str], context: Context) -> Json:
+    try:
+        enter_project(roots, context)
+        importlib.import_module(module)
+    except BaseException as error:  # noqa: BLE001 - whatever the import raises is the evidence
+        causes = _causes(error)
+        missing = next((cause.name for cause in causes if isinstance(cause, ModuleNotFoundError)), None)
+        facts = {"missing_module": missing, "needs_surroundings": any(map(_needs_surroundings, causes))}
+        return {"failure": {**describe_exception(error, context), **facts}}
+    return {"failure": None}
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    return causes
+
+
+def _needs_surroundings(error: BaseException) -> bool:
+    """Whether it failed for want of a network, a variable, arguments or input, none of which an import here has."""
+    if isinstance(error, (ConnectionError, socket.gaierror, EOFError, SystemExit)):
+        return True
+    frames = traceback.extract_tb(error.__traceback__)
+    if isinstance(error, KeyError) and frames:
+        return frames[-1].filename in (os.__file__, "<frozen os>")
+    return isinstance(error, IndexError) and bool(frames) and "argv[" in (frames[-1].line or "")

@@ -1,0 +1,93 @@
+"""A pytest plugin that writes each test's result as an event. It keeps to hooks that pytest 4 already had."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from ..events import SELECTION_FILE, EventLog
+from .recording import claim_events_file
+
+_EXCEPTION = re.compile(r"^(?:E\s+)?([\w.]*(?:Error|Exception|Exit|Warning|Failed|Interrupt))\b:? ?(.*)$", re.MULTILINE)
+
+
+class Recorder:
+    def __init__(self, log: EventLog, selection_file: str | None) -> None:
+        self._log = log
+        self._selection = set(json.loads(Path(selection_file).read_text())) if selection_file else None
+        self._start_folder = self._root = str(Path.cwd())
+        log.add("start", runner="pytest")
+
+    def configure(self, config: Any) -> None:
+        self._root = str(getattr(config, "rootpath", None) or config.rootdir)
+        # One old failure must not hide the tests that come after it.
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if self._selection is not None:
+            items[:] = [item for item in items if self._id(item.nodeid).partition("[")[0] in self._selection]
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        self._log.add("collected", ids=[self._id(item.nodeid) for item in session.items])
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self._result(report, "error" if report.failed else "skipped")
+
+    def pytest_runtest_logstart(self, nodeid: str, location: Any) -> None:
+        self._log.add("running", **self._place(nodeid, location))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            self._result(report, "error" if report.when == "setup" else "failed")
+        elif report.skipped and not hasattr(report, "context"):  # only a subtest has a context
+            self._result(report, "xfailed" if hasattr(report, "wasxfail") else "skipped")
+        elif report.passed and report.when == "call":
+            self._result(report, "passed")
+
+    def pytest_unconfigure(self) -> None:
+        self._log.add("finish")
+
+    def _result(self, report: Any, outcome: str) -> None:
+        failure = _describe(report) if report.failed else {}
+        self._log.add("result", outcome=outcome, **self._place(report.nodeid, report.location), **failure)
+
+    def _place(self, nodeid: str, location: Any) -> dict[str, Any]:
+        file, line = location[:2] if location else (nodeid.partition("::")[0], None)
+        return {"id": self._id(nodeid), "file": f"{self._root}/{file}", "line": None if line is None else line + 1}
+
+    def _id(self, nodeid: str) -> str:
+        """As one would type it in the folder where the command started."""
+        file, separator, rest = nodeid.partition("::")
+        if self._root != self._start_folder:
+            file = os.path.relpath(f"{self._root}/{file}", self._start_folder)
+        return file + separator + rest
+
+
+def _describe(report: Any) -> dict[str, str]:
+    detail = str(report.longrepr)
+    crash = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
+    named = _EXCEPTION.findall(crash)[:1] or _EXCEPTION.findall(detail)[-1:]
+    message = crash or (": ".join(named[0]) if named else detail.strip().rpartition("\n")[2])
+    exception = "AssertionError" if crash.startswith("assert ") else named[0][0] if named else crash.partition(":")[0]
+    return {"exception": exception[:100], "message": message.partition("\n")[0][:500], "detail": detail[-3000:]}
+
+
+# Made at import, which is before any conftest.py: one that ends the process still leaves the start on record.
+_events_file = claim_events_file()
+_waiting = [Recorder(EventLog(_events_file), os.environ.pop(SELECTION_FILE, None))] if _events_file else []
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: Any) -> None:
+    if _waiting:
+        recorder = _waiting.pop()
+        recorder.configure(config)
+        config.pluginmanager.register(recorder)

@@ -1,0 +1,76 @@
+"""Run one step. A step is a module with `observe(request, context)`, whose answer is the evidence."""
+
+from __future__ import annotations
+
+import base64
+import importlib
+import json
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from .context import Context, Json, StepError
+from .shell import run_shell
+
+SERVICE_START_SECONDS = 120
+
+
+def main(step: str) -> None:
+    envelope = json.load(sys.stdin)
+    # Whatever else writes to standard output from here on cannot spoil the evidence.
+    channel = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    try:
+        answer = {"evidence": _observe(step, envelope)}
+    except StepError as error:
+        answer = {"error": {"reason": str(error), "output": error.output}}
+    json.dump(answer, channel)
+    channel.flush()
+    os._exit(0)  # not waiting for threads that the project left
+
+
+def _observe(step: str, envelope: Json) -> Json:
+    module = importlib.import_module(f".{step}", __package__)
+    root = Path.cwd()
+    context = Context(
+        root=root,
+        folder=root / envelope["folder"],
+        tools=Path(envelope["tools"]),
+        preload=envelope["preload"],
+        deadline=time.monotonic() + envelope["seconds"],
+    )
+    os.environ.update(envelope["env"])
+    for path, content in envelope["files"].items():
+        _replace(root / path, content)
+    if not context.folder.is_dir():
+        raise StepError(f"the folder `{envelope['folder']}` does not exist")
+    os.chdir(context.folder)
+    for service in envelope["services"]:
+        _start(service, context)
+    evidence: Json = module.observe(envelope["request"], context)
+    return evidence
+
+
+def _replace(file: Path, content: str | None) -> None:
+    mode = None
+    if file.is_dir() and not file.is_symlink():
+        shutil.rmtree(file)
+    elif file.is_symlink() or file.exists():
+        mode = None if file.is_symlink() else file.stat().st_mode
+        file.unlink()
+    if content is not None:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(base64.b64decode(content))
+        if mode:
+            file.chmod(mode)
+
+
+def _start(service: str, context: Context) -> None:
+    done = run_shell(service, min(SERVICE_START_SECONDS, context.seconds_left))
+    if done.timed_out:
+        reason = f"the service `{service}` did not return: it must start its server in the background"
+        raise StepError(reason, done.output)
+    if done.exit_code:
+        raise StepError(f"the service `{service}` exited with {done.exit_code}", done.output)
