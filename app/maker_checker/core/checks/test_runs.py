@@ -1,0 +1,82 @@
+"""The evidence of one run of a test command."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Literal, Self
+
+from maker_checker.core.evidence import Finished, Located, NoEvidenceError, excerpt, last_line
+
+WHOLE_RUN = "the test command"
+"""The id of a stand-in test, which fails when the command does and no real test explains why."""
+
+
+class TestResult(Located):
+    id: str
+    outcome: Literal["passed", "failed", "error", "skipped", "xfailed"]
+    exception: str = ""
+    message: str = ""
+
+    @property
+    def failing(self) -> bool:
+        return self.outcome in ("failed", "error")
+
+    @property
+    def function(self) -> str:
+        """The id without its parameters."""
+        return self.id.partition("[")[0] if self.id.endswith("]") else self.id
+
+
+class TestRun(Finished):
+    runner: str | None = None
+    """None if the command gave only an exit code."""
+    finished: bool = True
+    results: tuple[TestResult, ...] = ()
+    never_ran: int = 0
+    """How many tests were collected and have no result."""
+
+    @classmethod
+    def lost(cls, error: NoEvidenceError) -> Self:
+        whole = TestResult(id=WHOLE_RUN, outcome="error", message=error.reason, detail=excerpt(error.output))
+        return cls(exit_code=1, output=error.output, timed_out=error.timed_out, results=(whole,))
+
+    @cached_property
+    def by_id(self) -> dict[str, TestResult]:
+        results = {result.id: result for result in self.results}
+        if problem := self._unexplained_problem():
+            whole = TestResult(id=WHOLE_RUN, outcome="failed", message=problem, detail=excerpt(self.output))
+            return results | {WHOLE_RUN: whole}
+        return results
+
+    @property
+    def failures(self) -> list[TestResult]:
+        return [result for result in self.by_id.values() if result.failing]
+
+    @property
+    def has_a_pass(self) -> bool:
+        return any(result.outcome == "passed" for result in self.results) if self.runner else self.succeeded
+
+    @property
+    def mostly_cannot_start(self) -> bool:
+        """By tests or by files, since a file that cannot be loaded counts as one test, however many it has."""
+        tried = [result for result in self.results if result.outcome != "skipped"]
+        started = [result for result in tried if result.outcome != "error"]
+        files, started_files = ({result.path or result.id for result in results} for results in (tried, started))
+        return 2 * len(started) < len(tried) + self.never_ran or 2 * len(started_files) < len(files)
+
+    @property
+    def summary(self) -> str:
+        if not self.runner or not self.results:
+            return self.results[0].message if self.results else f"the test command {self.ending}"
+        words = {"error": "could not start", "xfailed": "failed as expected"}
+        counts = Counter(result.outcome for result in self.results).most_common()
+        return ", ".join(f"{count} {words.get(outcome, outcome)}" for outcome, count in counts)
+
+    def _unexplained_problem(self) -> str:
+        explained = any(result.failing for result in self.results)
+        if self.timed_out:
+            return "it ran out of time"
+        if not self.finished or (self.never_ran and not explained):
+            return f"it {self.ending} before all tests had run"
+        if self.exit_code and not explained:
+            return f"it {self.ending}: {last_line(self.output)}".removesuffix(": ")
+        return ""

@@ -1,0 +1,188 @@
+"""Which test failures are the change's doing."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from maker_checker.core.checks.test_runs import WHOLE_RUN, TestResult, TestRun
+from maker_checker.core.findings import Finding
+from maker_checker.core.project import Project
+from maker_checker.core.report import CheckStatus
+from maker_checker.core.results import CheckResult, as_flaky, counted, listed
+
+RERUNS = 2
+"""For each side. With one, a test that fails half of the time would wrongly block one change in sixteen."""
+
+_NO_NETWORK = re.compile(
+    r"name resolution|Name or service not known|Network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH"
+    r"|Failed to resolve"
+)
+
+
+def new_failures(head: TestRun, base: TestRun | None) -> list[TestResult]:
+    """The head's failures that the base does not have. `base` is None where the base has no tests."""
+    if base is None:
+        return head.failures
+    if WHOLE_RUN in base.by_id and not base.has_a_pass and not head.has_a_pass:
+        return []
+    broken = _Breakage(base, head)
+    return [failure for failure in head.failures if not broken.covers(failure)]
+
+
+class _Breakage:
+    """What was wrong on the base already, under whatever name it shows on the head."""
+
+    def __init__(self, base: TestRun, head: TestRun) -> None:
+        self._base = base
+        self._moved = {_name(failure) for failure in base.failures if failure.id not in head.by_id}
+        self._unloadable = {failure.id for failure in base.failures if failure.outcome == "error"}
+        self._causes = {f.message for f in base.failures if f.exception not in ("", "AssertionError")}
+
+    def covers(self, failure: TestResult) -> bool:
+        if before := self._base.by_id.get(failure.id):
+            return before.failing
+        if failure.id == WHOLE_RUN or any(result.path == failure.id for result in self._base.results):
+            return False
+        # The base has no such test. It may have moved, been out of reach, or lack what its neighbours lack.
+        return _name(failure) in self._moved or failure.path in self._unloadable or failure.message in self._causes
+
+
+def _name(result: TestResult) -> str:
+    return result.id.partition("::")[2] or result.id
+
+
+def still_failing(suspects: Iterable[TestResult], rerun: TestRun) -> list[TestResult]:
+    """Parameters may differ from run to run, so a test that is missing is judged by its function."""
+    functions = {failure.function for failure in rerun.failures}
+    return [
+        suspect
+        for suspect in suspects
+        if (
+            again.failing
+            if (again := rerun.by_id.get(suspect.id))
+            else suspect.function in functions or not rerun.finished
+        )
+    ]
+
+
+def could_fail_on(base: TestRun, suspect: TestResult) -> bool:
+    return suspect.id == WHOLE_RUN or suspect.id in base.by_id
+
+
+def selection(suspects: Sequence[TestResult]) -> list[str]:
+    """The tests that a rerun may keep to; none if it must be whole."""
+    return [] if any(suspect.id == WHOLE_RUN for suspect in suspects) else sorted({s.function for s in suspects})
+
+
+def judge(head: TestRun, base: TestRun | None, confirmed: Collection[TestResult], project: Project) -> CheckResult:
+    """`confirmed` are the new failures that stayed so in every rerun."""
+    new = new_failures(head, base)
+    known = base.by_id if base else {}
+    offline = [f for f in confirmed if f.id not in known and f.id != WHOLE_RUN and _NO_NETWORK.search(f.message)]
+    confirmed_ids, new_ids = ({failure.id for failure in failures} for failures in (confirmed, new))
+    blocking = [failure for failure in confirmed if failure not in offline]
+    flaky = [failure for failure in new if failure.id not in confirmed_ids]
+    old = [failure for failure in head.failures if failure.id not in new_ids]
+    findings = [_finding(group, base, head, project) for group in _by_function(blocking)]
+    findings += [as_flaky(_finding(group, base, head, project)) for group in _by_function(flaky)]
+    findings += [_already_failing(old, head, project)] if old else []
+    doubt = "" if blocking else _doubt(head)
+    return CheckResult(
+        head.summary,
+        CheckStatus.ERROR if doubt else CheckStatus.PASSED,
+        findings=tuple(findings),
+        not_checked=tuple(_not_checked(head, offline)),
+        undecided=(doubt,) if doubt else (),
+        fatal="The tests ran out of time on both sides." if head.timed_out and base and base.timed_out else "",
+        timed_out=head.timed_out,
+        vouches=head.has_a_pass,
+        nothing_works=bool(blocking) and bool(head.runner) and not head.has_a_pass and len(head.results) != 1,
+    )
+
+
+def judge_without_base(head: TestRun, why: str, project: Project) -> CheckResult:
+    findings = (_finding(group, None, head, project) for group in _by_function(head.failures))
+    return CheckResult(
+        head.summary,
+        CheckStatus.ERROR,
+        findings=tuple(finding.but(blocking=False, wrong_behaviour=False) for finding in findings),
+        undecided=(f"Tests fail, and whether they did before is not known, because {why}.",),
+    )
+
+
+def _by_function(failures: Iterable[TestResult]) -> list[list[TestResult]]:
+    groups = defaultdict(list)
+    for failure in failures:
+        groups[failure.function].append(failure)
+    return list(groups.values())
+
+
+def _finding(failures: Sequence[TestResult], base: TestRun | None, head: TestRun, project: Project) -> Finding:
+    first = failures[0]
+    before = base.by_id.get(first.id) if base else None
+    if first.id == WHOLE_RUN:
+        what = f"The test command `{project.tests}` fails{', and did not on the base' if base else ''}"
+    else:
+        others = f", like {counted(len(failures) - 1, 'other case')} of it" if len(failures) > 1 else ""
+        now = "cannot start" if first.outcome == "error" else "fails"
+        then = "passed on the base and now " if before and before.outcome == "passed" else ""
+        what = f"`{first.id}` {then}{now}{others}"
+    return Finding(
+        check="tests",
+        rule=first.exception or "failure",
+        subject=first.function,
+        message=f"{what}: {first.message}" if first.message else f"{what}.",
+        blocking=True,
+        path=first.path,
+        line=first.line,
+        reproduce=rerun_command(first, head, project),
+        detail=first.detail,
+        wrong_behaviour=True,
+    )
+
+
+def rerun_command(test: TestResult, run: TestRun, project: Project) -> str:
+    command = project.tests or ""
+    if test.id != WHOLE_RUN and run.runner == "pytest":
+        command = f"python -m pytest {shlex.quote(test.id)}"
+    elif test.path and run.runner == "unittest":
+        command = f"python {'manage.py test' if 'manage.py' in command else '-m unittest'} {shlex.quote(test.id)}"
+    return project.as_typed(command)
+
+
+def _already_failing(failures: Sequence[TestResult], head: TestRun, project: Project) -> Finding:
+    first = failures[0]
+    names = listed([group[0].function for group in _by_function(failures)])
+    return Finding(
+        check="tests",
+        rule="already-failing",
+        subject=project.path,
+        message=f"Broken on the base already: {names}. The first failure says: {first.message}",
+        blocking=False,
+        preexisting=True,
+        path=first.path,
+        line=first.line,
+        reproduce=rerun_command(first, head, project),
+        detail=first.detail,
+    )
+
+
+def _doubt(head: TestRun) -> str:
+    cause = f" The first failure says: {head.failures[0].message}" if head.failures else ""
+    if not head.has_a_pass:
+        return f"The project has tests, but none is known to pass ({head.summary}).{cause}"
+    if head.mostly_cannot_start:
+        return f"Most of the tests cannot start ({head.summary}).{cause}"
+    if not head.finished:
+        return "The test run ends early, so not every test has a result."
+    return ""
+
+
+def _not_checked(head: TestRun, offline: Sequence[TestResult]) -> Iterable[str]:
+    if offline:
+        yield f"New tests that need a network, which the sandbox lacks: {listed([test.id for test in offline])}."
+    if head.never_ran:
+        yield f"{counted(head.never_ran, 'test')} never ran."
+    if skipped := sum(result.outcome == "skipped" for result in head.results):
+        yield f"{counted(skipped, 'test')} skipped by the project itself."

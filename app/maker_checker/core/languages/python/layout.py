@@ -1,0 +1,91 @@
+"""Which of a project's files are its own modules, and which are tests, docs or scripts."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from maker_checker.core.change import Tree
+from maker_checker.core.languages.python.metadata import Metadata, normalise, strings, table
+from maker_checker.core.project import Folder, Project
+
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
+_TEST_SUPPORT = re.compile(r"(^|/)(tests?/|conftest\.py$)")
+_ASIDE = re.compile(
+    r"(docs?|documentation|docs_src|examples?|samples?|demos?|tutorials?|notebooks|testing|(\w+_)?tests?(_\w+)?|e2e"
+    r"|bench(marks?)?|scripts?|tools|bin|build|dist|ci|misc|venv|node_modules)"
+)
+_SCRIPTS = {"setup", "manage", "noxfile", "fabfile", "pavement", "dodo", "versioneer", "hatch_build", "runtests"}
+_NEVER_IMPORTED = re.compile(r"(^|/)(__main__\.py|(migrations|alembic)/env\.py)$")
+
+
+@dataclass(frozen=True)
+class Layout:
+    roots: tuple[str, ...]
+    """The folders on the import path, from the project's own."""
+    modules: Mapping[str, str]
+    """The path of each of the project's own modules, from the repository's root, by dotted name."""
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path))
+
+
+def is_test_code(path: str) -> bool:
+    return is_test_file(path) or bool(_TEST_SUPPORT.search(path))
+
+
+def layout_of(tree: Tree, project: Project) -> Layout:
+    metadata = Metadata(Folder(tree, project.path))
+    files = sorted(path for path in metadata.folder.paths if path.endswith(".py"))
+    files = [path for path in files if not is_test_code(path) and not _NEVER_IMPORTED.search(path)]
+    roots = _source_roots(metadata, files)
+    modules: dict[str, str] = {}
+    for root in roots:
+        named = {
+            _dotted(path.removeprefix(f"{root}/")): path for path in files if root == "." or path.startswith(f"{root}/")
+        }
+        named = {name: path for name, path in named.items() if all(map(str.isidentifier, name.split(".")))}
+        own = _own_top_levels(named, metadata) if root == "." else {name.partition(".")[0] for name in named}
+        modules |= {name: project.in_repository(path) for name, path in named.items() if name.partition(".")[0] in own}
+    return Layout(roots, modules)
+
+
+def _dotted(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace(".", "-").replace("/", ".")
+
+
+def _source_roots(metadata: Metadata, files: list[str]) -> tuple[str, ...]:
+    tool = table(metadata.pyproject, "tool")
+    poetry_packages = table(tool, "poetry").get("packages")
+    declared = [
+        table(tool, "setuptools", "package-dir").get(""),
+        table(metadata.setup_arguments, "package_dir").get(""),
+        *strings(table(tool, "setuptools", "packages", "find").get("where")),
+        *strings(table(metadata.setup_cfg, "options.packages.find").get("where")),
+        *(
+            path.rpartition("/")[0] or "."
+            for path in strings(table(tool, "hatch", "build", "targets", "wheel").get("packages"))
+        ),
+        *(table(entry).get("from") for entry in (poetry_packages if isinstance(poetry_packages, list) else ())),
+        table(tool, "maturin").get("python-source"),
+    ]
+    roots = [root.removeprefix("./").strip("/") or "." for root in declared if isinstance(root, str)]
+    if not roots and "src/__init__.py" not in files and any(path.startswith("src/") for path in files):
+        roots = ["src"] if metadata.is_package else ["src", "."]
+    return tuple(dict.fromkeys(roots)) or (".",)
+
+
+def _own_top_levels(named: Mapping[str, str], metadata: Metadata) -> set[str]:
+    """In a flat layout the code stands among everything else."""
+    present = {name.partition(".")[0] for name in named} - ({"src"} if "src" not in named else set())
+    called_like_project = {name for name in present if normalise(name) == normalise(metadata.name)}
+    candidates = {name for name in present if not _ASIDE.fullmatch(name) and name not in _SCRIPTS}
+    if not metadata.is_package:
+        return candidates
+    packages = {name for name in candidates if named.get(name, "").endswith("/__init__.py")}
+    single = strings(table(metadata.pyproject, "tool", "setuptools").get("py-modules"))
+    single += strings(metadata.setup_arguments.get("py_modules"))
+    single += strings(table(metadata.setup_cfg, "options").get("py_modules"))
+    if "build-system" not in metadata.pyproject and "setup.py" not in metadata.folder.paths:
+        return candidates | called_like_project  # an application that only lists its dependencies
+    return (called_like_project | packages | (present & set(single))) or candidates

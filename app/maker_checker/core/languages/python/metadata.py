@@ -1,0 +1,139 @@
+"""What a Python project declares about itself, read from its files without running any of them."""
+
+import ast
+import configparser
+import re
+import tomllib
+import warnings
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from maker_checker.core.change import Tree, text_of
+
+
+def normalise(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def requirement_name(requirement: str) -> str:
+    return normalise(re.split(r"[^\w.-]", requirement.strip(), maxsplit=1)[0])
+
+
+def parse_python(source: str) -> ast.Module:
+    """An empty module for text that this interpreter cannot parse."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
+
+
+def table(value: object, *keys: str) -> Mapping[str, Any]:
+    """The table at a path of keys; an empty one if the file has something else there."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def strings(value: object) -> list[str]:
+    if isinstance(value, str):
+        return [line.strip() for line in value.splitlines() if line.strip()]
+    return [item for item in value if isinstance(item, str)] if isinstance(value, list | tuple) else []
+
+
+class Metadata:
+    """A broken file reads as an empty one: the install will say what is wrong with it."""
+
+    def __init__(self, folder: Tree) -> None:
+        self.folder = folder
+
+    def toml(self, path: str) -> Mapping[str, Any]:
+        try:
+            return tomllib.loads(text_of(self.folder, path))
+        except (tomllib.TOMLDecodeError, RecursionError):
+            return {}
+
+    def ini(self, path: str) -> Mapping[str, Any]:
+        parser = configparser.ConfigParser(interpolation=None, strict=False)
+        try:
+            parser.read_string(text_of(self.folder, path))
+        except configparser.Error:
+            return {}
+        return {name: dict(parser[name]) for name in parser.sections()}
+
+    @cached_property
+    def pyproject(self) -> Mapping[str, Any]:
+        return self.toml("pyproject.toml")
+
+    @cached_property
+    def setup_cfg(self) -> Mapping[str, Any]:
+        return self.ini("setup.cfg")
+
+    @cached_property
+    def setup_arguments(self) -> Mapping[str, Any]:
+        """The arguments of `setup()` in setup.py, as far as they are written out."""
+        module = parse_python(text_of(self.folder, "setup.py"))
+        assigned = {
+            target.id: node.value
+            for node in module.body
+            if isinstance(node, ast.Assign)
+            for target in node.targets
+            if isinstance(target, ast.Name)
+        }
+        calls = (node for node in ast.walk(module) if isinstance(node, ast.Call))
+        keywords = (keyword for call in calls if ast.unparse(call.func).endswith("setup") for keyword in call.keywords)
+        return {keyword.arg: _literal(keyword.value, assigned) for keyword in keywords if keyword.arg}
+
+    @property
+    def name(self) -> str:
+        tables = [table(self.pyproject, "project"), table(self.pyproject, "tool", "poetry")]
+        tables += [table(self.setup_cfg, "metadata"), self.setup_arguments]
+        return next((found["name"] for found in tables if isinstance(found.get("name"), str)), "")
+
+    @property
+    def is_package(self) -> bool:
+        """Whether it is meant to be built and installed."""
+        if table(self.pyproject, "tool", "uv").get("package") is False:
+            return False
+        if table(self.pyproject, "tool", "poetry").get("package-mode") is False:
+            return False
+        return "setup.py" in self.folder.paths or "build-system" in self.pyproject or bool(self.name)
+
+    @property
+    def extras(self) -> Mapping[str, list[str]]:
+        declared = {
+            **table(self.setup_arguments, "extras_require"),
+            **table(self.setup_cfg, "options.extras_require"),
+            **table(self.pyproject, "tool", "poetry", "extras"),
+            **table(self.pyproject, "project", "optional-dependencies"),
+        }
+        return {name: strings(requirements) for name, requirements in declared.items() if isinstance(name, str)}
+
+    @property
+    def groups(self) -> Mapping[str, list[str]]:
+        return {name: strings(entries) for name, entries in table(self.pyproject, "dependency-groups").items()}
+
+    @property
+    def requires_python(self) -> str | None:
+        candidates = (
+            table(self.pyproject, "project").get("requires-python"),
+            table(self.setup_cfg, "options").get("python_requires"),
+            self.setup_arguments.get("python_requires"),
+        )
+        return next((candidate for candidate in candidates if isinstance(candidate, str) and candidate), None)
+
+
+def _literal(node: ast.expr, assigned: Mapping[str, ast.expr]) -> object:
+    """As `ast.literal_eval`, but it follows plain names and gives None for the parts that are computed."""
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Name(name) if name in assigned:
+            return _literal(assigned[name], {key: value for key, value in assigned.items() if key != name})
+        case ast.List(items) | ast.Tuple(items):
+            return [_literal(item, assigned) for item in items]
+        case ast.Dict(keys, values):
+            pairs = zip(keys, values, strict=True)
+            return {key.value: _literal(value, assigned) for key, value in pairs if isinstance(key, ast.Constant)}
+    return None

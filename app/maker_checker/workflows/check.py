@@ -1,0 +1,64 @@
+"""The pipeline that the service and the command line share: from two commits to a report."""
+
+import time
+
+from maker_checker.core.contract.resolve import InvalidContractError, resolve_rules
+from maker_checker.core.contract.rules import Rules
+from maker_checker.core.errors import UserError
+from maker_checker.core.findings import Finding
+from maker_checker.core.plan import ignored_result, is_ignored
+from maker_checker.core.report import Report
+from maker_checker.core.results import CheckResult
+from maker_checker.core.settle import settle
+from maker_checker.core.verdict import conclude, could_not_check
+from maker_checker.git.comparison import Comparison, compare
+from maker_checker.workflows.bench import Bench
+from maker_checker.workflows.checks.running import run_checks
+from maker_checker.workflows.request import CheckOutcome, CheckRequest
+from maker_checker.workflows.trial import open_trials
+
+_CONFLICT = "The head conflicts with the base, so it was checked alone, against the commit from which it branched."
+
+
+def run_check(request: CheckRequest, bench: Bench) -> CheckOutcome:
+    """What a person can mend gives an `ERROR` report. Raises `CancelledError` once `request.cancel` is set."""
+    started = time.monotonic()
+    rules = None
+    try:
+        request.progress("contract")
+        comparison = compare(request.repository, request.base, request.head, request.task)
+        rules = resolve_rules(comparison.change, request.agreement, request.lessons.spent_allowances)
+        settled = settle(_results(request, comparison, rules, bench), rules, request.dismissed, request.lessons)
+    except UserError as error:
+        findings = error.findings if isinstance(error, InvalidContractError) else ()
+        return CheckOutcome(could_not_check(str(error), base=request.base, head=request.head, findings=findings), rules)
+    failed_before = len(request.failed_commits - {request.head})
+    report = conclude(
+        settled, rules, request.lessons, base=request.base, head=request.head, failed_before=failed_before
+    )
+    report = _as_seen_from_head(report, comparison).but(seconds=round(time.monotonic() - started, 1))
+    return CheckOutcome(report, rules, tuple(allowance.key for allowance in settled.used))
+
+
+def _results(request: CheckRequest, comparison: Comparison, rules: Rules, bench: Bench) -> list[CheckResult]:
+    edits = (
+        [CheckResult("the change's edits are invalid", findings=rules.findings, name="contract")]
+        if rules.findings
+        else []
+    )
+    if is_ignored(comparison.change, rules.settings):
+        return [*edits, ignored_result(rules)]
+    with open_trials(request, comparison, rules, bench) as trials:
+        return [*edits, *run_checks(trials, request)]
+
+
+def _as_seen_from_head(report: Report, comparison: Comparison) -> Report:
+    """The checks ran on the merge, but people read the head."""
+
+    def moved(finding: Finding) -> Finding:
+        if not (file := comparison.back_to_head.get(finding.path or "")):
+            return finding
+        return finding.but(line=file.new_line(finding.line) if finding.line and file.new_path else None)
+
+    notes = (_CONFLICT, *report.notes) if comparison.conflict else report.notes
+    return report.but(findings=tuple(map(moved, report.findings)), notes=notes)

@@ -1,0 +1,6 @@
+from maker_checker.core.results import CheckResult, skipped
+from maker_checker.workflows.trial import Trial
+
+
+def check_edge_inputs(trial: Trial) -> CheckResult:
+    return skipped("not built yet")

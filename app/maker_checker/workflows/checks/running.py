@@ -1,0 +1,54 @@
+"""Run all checks of a change, side by side."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from maker_checker.core.contract.model import Mode
+from maker_checker.core.evidence import NoEvidenceError
+from maker_checker.core.results import CheckResult, switched_off, without_evidence
+from maker_checker.workflows.checks.criteria import check_criteria, check_probes
+from maker_checker.workflows.checks.install import check_install
+from maker_checker.workflows.checks.languages import SUPPORT
+from maker_checker.workflows.request import CheckRequest
+from maker_checker.workflows.trial import Trial
+
+CHECKS_AT_ONCE = min(max(os.cpu_count() or 1, 2), 4)
+
+
+def run_checks(trials: Sequence[Trial], request: CheckRequest) -> list[CheckResult]:
+    settings = trials[0].rules.settings
+    touched = [trial for trial in trials if trial.touched]
+
+    def run(name: str, project: str, check: Callable[[], CheckResult]) -> CheckResult:
+        started = time.monotonic()
+        if settings.mode(name) is Mode.OFF and name != "install":
+            result = switched_off(name)
+        else:
+            request.progress(name if project == "." else f"{name} in {project}")
+            try:
+                result = check()
+            except NoEvidenceError as error:
+                result = without_evidence(name, error)
+        return replace(result, name=name, project=project, seconds=time.monotonic() - started)
+
+    pool = ThreadPoolExecutor(CHECKS_AT_ONCE)
+    try:
+        installs = list(pool.map(lambda t: run("install", t.project.path, partial(check_install, t)), touched))
+        later = [
+            pool.submit(run, name, trial.project.path, partial(check, trial))
+            for trial in touched
+            if trial.head.install().succeeded
+            for name, check in SUPPORT[trial.project.language].checks.items()
+        ]
+        criteria = pool.submit(run, "criteria", ".", partial(check_criteria, trials))
+        probes = pool.submit(run, "probes", ".", partial(check_probes, request.lessons.probes, trials))
+        return [*installs, *(future.result() for future in (criteria, *later, probes))]
+    except KeyboardInterrupt:
+        request.cancel.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

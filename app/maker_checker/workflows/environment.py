@@ -1,0 +1,62 @@
+"""Install one side of a project, starting from a cached environment where one fits.
+
+The install command runs for every commit, since it may build or copy the project's own code.
+The cache only spares it the downloads and the dependencies.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from maker_checker.core.checks.install import Attempt, Installation
+from maker_checker.core.evidence import NoEvidenceError
+from maker_checker.git.tree import GitTree
+from maker_checker.sandbox.cache import Shelf, digest
+from maker_checker.sandbox.interface import Access, Mount
+from maker_checker.sandbox.runner import DOWNLOADS, ENV, TREE, Runner, Step, Workspace, evidence_of
+
+
+def environment_key(tree: GitTree, runner: Runner) -> str:
+    project = runner.project
+    inputs = {path: tree.entries[path].oid for path in project.dependency_files if path in tree.entries}
+    return digest(runner.toolchain.identity, project.path, project.setups, dict(project.env), inputs)
+
+
+@contextmanager
+def cached_environment(key: str, shelves: Sequence[Shelf]) -> Iterator[Path | None]:
+    with ExitStack() as borrowed:
+        yield next(filter(None, (borrowed.enter_context(shelf.borrow(key)) for shelf in shelves)), None)
+
+
+def install(runner: Runner, tree: Path, cached: Path | None) -> tuple[Installation, Workspace]:
+    """The environment is made beside `tree`."""
+    env, downloads = tree.with_name("env"), cached / "downloads" if cached else tree.with_name("downloads")
+    if cached:
+        runner.sandbox.copy(cached / "env", env)
+    else:
+        env.mkdir()
+        downloads.mkdir()
+    project = runner.project
+    with_pip = project.language == "python" or any("pip" in setup for setup in project.setups)
+    step = Step("install", {"commands": project.setups, "with_pip": with_pip}, services=False, downloads=True)
+    mounts = (
+        Mount(tree, TREE, Access.WRITE),
+        Mount(env, ENV, Access.WRITE),
+        Mount(downloads, DOWNLOADS, Access.SCRATCH if cached else Access.WRITE),
+    )
+    outcome = runner.call(step, mounts, runner.toolchain.python)
+    try:
+        installation = evidence_of(outcome, Installation)
+    except NoEvidenceError as error:
+        output = f"{error.output}\nerror: {error.reason}"
+        attempt = Attempt(command=project.setups[0], exit_code=1, output=output, timed_out=error.timed_out)
+        installation = Installation(attempts=(attempt,))
+    return installation.but(blocked_hosts=outcome.blocked_hosts), Workspace(tree, env, downloads)
+
+
+def keep_environment(runner: Runner, folder: Path, key: str, shelf: Shelf) -> None:
+    def fill(entry: Path) -> None:
+        runner.sandbox.copy(folder / "env", entry / "env")
+        (folder / "downloads").rename(entry / "downloads")
+
+    shelf.put(key, fill, runner.cancel)

@@ -1,0 +1,147 @@
+"""One side of a comparison. Nothing is checked out, installed or run until a check asks, and nothing twice."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeVar, cast
+
+from maker_checker.core.checks.install import Installation
+from maker_checker.core.evidence import NoEvidenceError
+from maker_checker.core.project import Project
+from maker_checker.git.checkout import check_out
+from maker_checker.git.tree import GitTree
+from maker_checker.sandbox.cache import Shelf, digest
+from maker_checker.sandbox.runner import EvidenceT, Runner, Step, Workspace
+from maker_checker.workflows.environment import cached_environment, environment_key, install, keep_environment
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Storage:
+    folder: Path
+    """For this side's checkouts and environments."""
+    shelf: Shelf
+    """Where what this side's code wrote may be kept."""
+    borrowed: ExitStack
+    """Holds cache entries until the check ends."""
+    keeps_evidence: bool = False
+    fresh: bool = False
+    """Use no evidence from the cache."""
+
+
+@dataclass(eq=False)
+class Side:
+    """Safe to use from several threads."""
+
+    name: str
+    tree: GitTree
+    runner: Runner
+    storage: Storage
+    base: "Side | None" = None
+    """For the head: the side whose environment it starts from, so that both have the same dependencies."""
+    _done: dict[str, object] = field(default_factory=dict)
+    _locks: dict[str, threading.Lock] = field(default_factory=dict)
+    _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
+
+    @property
+    def project(self) -> Project:
+        return self.runner.project
+
+    @property
+    def environment_key(self) -> str:
+        return environment_key(self.tree, self.runner)
+
+    def install(self) -> Installation:
+        return self._installed()[0]
+
+    def install_from_scratch(self) -> Installation:
+        """Using no cache. It is not used for later steps."""
+        return self._once("scratch", lambda: self._install(None))[0]
+
+    def observe(self, step: Step, shape: type[EvidenceT], *, attempt: int = 0, installed: bool = True) -> EvidenceT:
+        """Asking again gives the same evidence; only a new `attempt` runs the step again. Raises `NoEvidenceError`."""
+        key = digest(_runner_version(), self.tree.commit, self.environment_key, self.project, step, installed)
+
+        def run() -> EvidenceT:
+            return self.runner.observe(step, self._workspace() if installed else self._pristine(), shape)
+
+        # A rerun is there to doubt the first run, so it is never taken from the cache.
+        keep = self.storage.keeps_evidence and attempt == 0 and not self.storage.fresh
+        return self._once(f"{key} {attempt}", (lambda: self._through_cache(key, shape, run)) if keep else run)
+
+    def _once(self, key: str, work: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._done:
+                try:
+                    self._done[key] = work()
+                except NoEvidenceError as error:
+                    self._done[key] = error
+        if isinstance(done := self._done[key], NoEvidenceError):
+            raise done
+        return cast(T, done)
+
+    def _through_cache(self, key: str, shape: type[EvidenceT], run: Callable[[], EvidenceT]) -> EvidenceT:
+        with self.storage.shelf.borrow(key) as entry:
+            if entry:
+                return shape.model_validate_json((entry / "evidence.json").read_bytes())
+        evidence = run()
+
+        def fill(entry: Path) -> None:
+            (entry / "evidence.json").write_text(evidence.model_dump_json(), encoding="utf-8")
+
+        if not getattr(evidence, "timed_out", False):
+            self.storage.shelf.put(key, fill, self.runner.cancel)
+        return evidence
+
+    def _workspace(self) -> Workspace:
+        installation, workspace = self._installed()
+        if not installation.succeeded:
+            raise NoEvidenceError(f"the {self.name} does not install", installation.attempts[0].output)
+        return workspace
+
+    def _pristine(self) -> Workspace:
+        return self._once("pristine", lambda: Workspace(self._check_out()))
+
+    def _installed(self) -> tuple[Installation, Workspace]:
+        return self._once("installed", self._install_with_cache)
+
+    def _install_with_cache(self) -> tuple[Installation, Workspace]:
+        if not self.project.setups:
+            return Installation(attempts=()), self._pristine()
+        key, shelves = self.environment_key, [self.storage.shelf]
+        if self.base and self.base.environment_key == key:
+            shelves.insert(0, self.base.storage.shelf)
+            if not any(shelf.has(key) for shelf in shelves):
+                self.base.install()
+        cached = self.storage.borrowed.enter_context(cached_environment(key, shelves))
+        installation, workspace = self._install(cached)
+        if cached and not installation.succeeded:
+            cached, (installation, workspace) = None, self._once("scratch", lambda: self._install(None))
+        if installation.succeeded and not cached:
+            keep_environment(self.runner, workspace.tree.parent, key, self.storage.shelf)
+            kept = self.storage.borrowed.enter_context(self.storage.shelf.borrow(key))
+            workspace = replace(workspace, downloads=kept / "downloads") if kept else workspace
+        return installation, workspace
+
+    def _install(self, cached: Path | None) -> tuple[Installation, Workspace]:
+        if not self.project.setups:
+            return self._installed()
+        return install(self.runner, self._check_out(), cached)
+
+    def _check_out(self) -> Path:
+        tree = self.storage.folder / str(next(self._numbers)) / "tree"
+        check_out(self.tree, tree, history=self.project.needs_history)
+        return tree
+
+
+@cache
+def _runner_version() -> str:
+    """Evidence from another version of the runner may have another shape or meaning."""
+    sources = sorted(Path(str(files("checker_runner"))).rglob("*"))
+    return digest([path.read_bytes() for path in sources if path.suffix in (".py", ".js", ".mjs", ".cjs")])
