@@ -19,6 +19,8 @@ def observe(request: Json, context: Context) -> Json:
         _uninstall_project(environment, context)
     else:
         make_environment(environment, context, with_pip=request["with_pip"])
+        # Later steps cannot keep what they compile. A cached environment has its bytecode already.
+        os.environ["UV_COMPILE_BYTECODE"] = "1"
     attempts = []
     for command in request["commands"]:
         done = run_shell(command, context.seconds_left)

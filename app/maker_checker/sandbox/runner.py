@@ -21,7 +21,6 @@ _INSTALL_VARIABLES = {
     "UV_CACHE_DIR": f"{DOWNLOADS}/uv",
     "PIP_CACHE_DIR": f"{DOWNLOADS}/pip",
     "npm_config_cache": f"{DOWNLOADS}/npm",
-    "UV_COMPILE_BYTECODE": "1",
 }
 
 EvidenceT = TypeVar("EvidenceT", bound=Value)

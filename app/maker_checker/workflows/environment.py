@@ -4,12 +4,14 @@ The install command runs for every commit, since it may build or copy the projec
 The cache only spares it the downloads and the dependencies.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from maker_checker.core.checks.install import Attempt, Installation
 from maker_checker.core.evidence import NoEvidenceError
+from maker_checker.core.project import Project
 from maker_checker.git.tree import GitTree
 from maker_checker.sandbox.cache import Shelf, digest
 from maker_checker.sandbox.interface import Access, Mount
@@ -37,8 +39,9 @@ def install(runner: Runner, tree: Path, cached: Path | None) -> tuple[Installati
         env.mkdir()
         downloads.mkdir()
     project = runner.project
-    with_pip = project.language == "python" or any("pip" in setup for setup in project.setups)
-    step = Step("install", {"commands": project.setups, "with_pip": with_pip}, services=False, downloads=True)
+    step = Step(
+        "install", {"commands": project.setups, "with_pip": _needs_pip(project)}, services=False, downloads=True
+    )
     mounts = (
         Mount(tree, TREE, Access.WRITE),
         Mount(env, ENV, Access.WRITE),
@@ -52,6 +55,14 @@ def install(runner: Runner, tree: Path, cached: Path | None) -> tuple[Installati
         attempt = Attempt(command=project.setups[0], exit_code=1, output=output, timed_out=error.timed_out)
         installation = Installation(attempts=(attempt,))
     return installation.but(blocked_hosts=outcome.blocked_hosts), Workspace(tree, env, downloads)
+
+
+def _needs_pip(project: Project) -> bool:
+    """Any command but uv's own may call pip, from a script if not by name."""
+    commands = [
+        setup for setup in project.setups if not setup.startswith("uv ") or re.search(r"(?<!uv )\bpip3? ", setup)
+    ]
+    return bool(commands) if project.language == "python" else any("pip" in command for command in commands)
 
 
 def keep_environment(runner: Runner, folder: Path, key: str, shelf: Shelf) -> None:
