@@ -59,7 +59,7 @@ def test_a_probe_retires_when_the_agreed_removal_of_its_target_is_merged(team):
     team.learn(team.merged(removal))
 
     assert (team.lessons().probes, team.lessons().spent_allowances) == ((), {f"{SPRINT}:validate"})
-    assert "#2 removed its target" in team.read(f"probes/retired/{probe.id}.yml")
+    assert "#2 removed or changed its target" in team.read(f"probes/retired/{probe.id}.yml")
 
 
 def test_the_second_merge_makes_both_skills_and_the_third_adds_its_case(team):

@@ -44,7 +44,7 @@ def retire_obsolete(draft: Draft, record: Record) -> None:
         return
     probes = active_probes(draft)
     for path in {probe.path for probe in probes} - {probe.path for probe in probes if probe.id not in obsolete}:
-        _retire(draft, path, f"{label(record.change)} removed its target by agreement")
+        _retire(draft, path, f"{label(record.change)} removed or changed its target by agreement")
 
 
 def retire_reverted(draft: Draft, record: Record, probe: Probe) -> None:

@@ -179,5 +179,5 @@ def _standing(entry: Checked) -> Standing:
         criteria={short(result.id): result.status for result in entry.report.criteria},
         sprint_files=entry.sprint_files,
         used_allowances=entry.used_allowances,
-        obsolete_probes=tuple(f.subject for f in held if (f.check, f.rule) == ("probes", "target-gone")),
+        obsolete_probes=tuple(f.subject for f in held if f.check == "probes" and not f.preexisting),
     )

@@ -61,6 +61,7 @@ class Standing(Value):
     sprint_files: tuple[str, ...] = ()
     used_allowances: tuple[str, ...] = ()
     obsolete_probes: tuple[str, ...] = ()
+    """Those that the change breaks with leave: by an `allow:` entry, or a reviewer's dismissal."""
 
 
 class Record(Value):
