@@ -1,0 +1,94 @@
+"""The service's own copy of each repository that it checks."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from maker_checker.git.repository import Remote, Repository
+from maker_checker.locks import locked
+
+_FETCHED = "refs/fetched"
+
+
+@dataclass(frozen=True)
+class Mirror:
+    repository: Repository
+    fetch_lock: Path
+
+    def fetch(self, remote: Remote, *, base: str, head: str, change: str) -> str:
+        """Get a base (a full ref or a commit), a head commit and the tags. Returns the base's commit."""
+        # Branches are stored under a digest, since `release` and a later `release/1` could not both be refs.
+        base_ref = f"{_FETCHED}/bases/{hashlib.sha256(base.encode()).hexdigest()[:16]}"
+        wanted = [f"+{base}:{base_ref}", f"+{head}:{_FETCHED}/heads/{change}", "+refs/tags/*:refs/tags/*"]
+        with locked(self.fetch_lock):
+            self._remove_stale_ref_locks()
+            options = ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+            self.repository.run("fetch", *options, "--end-of-options", remote.url, *wanted, remote=remote)
+            return self.repository.text("rev-parse", "--verify", base_ref)
+
+    def _remove_stale_ref_locks(self) -> None:
+        """A git that was killed leaves these behind, and every later fetch would fail on them."""
+        git_dir = self.repository.git_dir
+        for pattern in (f"{_FETCHED}/**/*.lock", "refs/tags/**/*.lock", "packed-refs.lock"):
+            for file in git_dir.glob(pattern):
+                file.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class Mirrors:
+    folder: Path
+
+    @contextmanager
+    def open(self, repository_id: int) -> Iterator[Mirror]:
+        """While it is open, a mirror is neither removed nor repacked."""
+        fetch_lock = self._lock(repository_id, "fetch")
+        with locked(self._lock(repository_id, "use"), shared=True):
+            with locked(self._lock(repository_id, "create")):
+                repository = Repository.create(self._git_dir(repository_id))
+            repository.git_dir.touch()
+            yield Mirror(repository, fetch_lock)
+
+    def ids(self) -> list[int]:
+        return [int(git_dir.stem) for git_dir in self.folder.glob("*.git") if git_dir.stem.isdigit()]
+
+    def remove(self, repository_id: int) -> bool:
+        """False while a check is using it."""
+        try:
+            with locked(self._lock(repository_id, "use"), wait=False):
+                doomed = self._git_dir(repository_id).with_suffix(".removed")
+                shutil.rmtree(doomed, ignore_errors=True)
+                if self._git_dir(repository_id).exists():
+                    # Renamed first, so that a crash cannot leave half a repository to be opened.
+                    shutil.rmtree(self._git_dir(repository_id).rename(doomed))
+        except BlockingIOError:
+            return False
+        return True
+
+    def prune(self, *, max_idle_seconds: float, max_bytes: float) -> None:
+        """Remove the mirrors that have lain idle, then the least recently used until the rest fit."""
+        used = {repository_id: self._git_dir(repository_id).stat().st_mtime for repository_id in self.ids()}
+        room = max_bytes
+        for repository_id in sorted(used, key=used.__getitem__, reverse=True):
+            room -= self._compact(repository_id, used[repository_id])
+            if room < 0 or time.time() - used[repository_id] > max_idle_seconds:
+                self.remove(repository_id)
+
+    def _compact(self, repository_id: int, used_at: float) -> int:
+        """Repack if git sees a need and no check is running. Returns the size in bytes."""
+        repository = Repository(self._git_dir(repository_id))
+        with suppress(BlockingIOError), locked(self._lock(repository_id, "use"), wait=False):
+            repository.run("-c", "gc.auto=6700", "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+            os.utime(repository.git_dir, (used_at, used_at))
+        counts = dict(line.split(": ") for line in repository.text("count-objects", "-v").splitlines())
+        return 1024 * sum(int(count) for name, count in counts.items() if name.startswith("size"))
+
+    def _git_dir(self, repository_id: int) -> Path:
+        return self.folder / f"{repository_id}.git"
+
+    def _lock(self, repository_id: int, purpose: str) -> Path:
+        return self.folder / "locks" / f"{repository_id}.{purpose}"

@@ -1,0 +1,65 @@
+"""The service's log: one record a line on standard error, with secrets taken out."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterable
+
+import structlog
+from structlog.typing import EventDict, Processor, WrappedLogger
+
+REDACTED = "[redacted]"
+_SECRET_SHAPES = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)"
+    r"|\b(?:gh[opsur]|github_pat)_[\w.-]+"
+    r"|\beyJ[\w-]+\.[\w-]+\.[\w-]+"  # a JSON Web Token
+    r"|\bsk-[\w-]{20,}"  # a model's key
+    r"|(?<=\bBasic )[\w+/=]{16,}|(?<=\bBearer )[\w+/=.-]{16,}"
+    r"|(?<=://)[^/\s@:]*:[^/\s]+(?=@)",  # the password in an address
+    re.DOTALL,
+)
+_CHATTY_LIBRARIES = ("alembic", "dbos", "hishel", "httpcore", "httpx", "markdown_it", "uvicorn")
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    for secret in filter(None, secrets):
+        text = text.replace(secret, REDACTED)
+    return _SECRET_SHAPES.sub(REDACTED, text)
+
+
+def configure_logging(level: str, secrets: tuple[str, ...] = ()) -> None:
+    """JSON, or plain columns in a terminal. The libraries' records take the same way, and so are redacted too."""
+
+    def redact_values(_logger: WrappedLogger, _method: str, record: EventDict) -> EventDict:
+        return {
+            key: value if isinstance(value, int | float | None) else redact(str(value), secrets)
+            for key, value in record.items()
+        }
+
+    context: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.stdlib.add_log_level,
+        structlog.processors.TimeStamper(fmt="iso"),
+    ]
+    structlog.configure(
+        processors=[*context, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+    )
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=context,
+            processors=[
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.format_exc_info,
+                redact_values,
+                structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
+            ],
+        )
+    )
+    logging.basicConfig(handlers=[handler], level=level.upper(), force=True)
+    for name in _CHATTY_LIBRARIES:
+        library = logging.getLogger(name)
+        library.setLevel(logging.WARNING)
+        # DBOS prints for itself unless its logger has a handler.
+        library.handlers, library.propagate = [handler], False

@@ -1,0 +1,1 @@
+"""The database: histories, what waits for the knowledge branch, and the workers' heartbeats."""
