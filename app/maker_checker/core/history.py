@@ -44,6 +44,7 @@ class Withdrawn(_Entry):
 
     kind: Literal["withdrawn"] = "withdrawn"
     lane: str | None = None
+    merged: bool = False
 
 
 class RunOpened(_Entry):
@@ -132,9 +133,6 @@ class Check:
 class History:
     entries: tuple[Entry, ...] = ()
 
-    def then(self, *entries: Entry) -> "History":
-        return History((*self.entries, *entries))
-
     @cached_property
     def checks(self) -> Mapping[str, Check]:
         """By id, oldest first."""
@@ -167,6 +165,10 @@ class History:
     def results(self) -> tuple[Checked, ...]:
         """What each check of the pull request itself gave, oldest first."""
         return tuple(entry.result for entry in self._all(Judged) if self._is_own(entry))
+
+    @property
+    def merged(self) -> bool:
+        return any(entry.merged for entry in self._all(Withdrawn))
 
     @property
     def agreement(self) -> Agreement:

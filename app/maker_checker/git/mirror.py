@@ -4,8 +4,8 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from maker_checker.git.repository import Remote, Repository
 from maker_checker.locks import locked
 
 _FETCHED = "refs/fetched"
+_OPTIONS = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--end-of-options")
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,18 @@ class Mirror:
         wanted = [f"+{base}:{base_ref}", f"+{head}:{_FETCHED}/heads/{change}", "+refs/tags/*:refs/tags/*"]
         with locked(self.fetch_lock):
             self._remove_stale_ref_locks()
-            options = ["--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-            self.repository.run("fetch", *options, "--end-of-options", remote.url, *wanted, remote=remote)
+            self.repository.run("fetch", "--prune", *_OPTIONS, remote.url, *wanted, remote=remote)
             return self.repository.text("rev-parse", "--verify", base_ref)
+
+    def fetch_missing(self, remote: Remote, commits: Iterable[str]) -> None:
+        """Get commits that were checked on another machine, as far as the server still has them."""
+        for commit in commits:
+            if self.repository.commit_of(commit) is None:
+                self.repository.attempt("fetch", *_OPTIONS, remote.url, commit, remote=remote)
+
+    def exclusively(self, change: str) -> AbstractContextManager[None]:
+        """Two checks of one change share cached work, so the new one waits until the cancelled one has ended."""
+        return locked(self.repository.git_dir / "changes" / change)
 
     def _remove_stale_ref_locks(self) -> None:
         """A git that was killed leaves these behind, and every later fetch would fail on them."""

@@ -49,7 +49,7 @@ class Outbox:
             connection.execute(outbox.delete().where(outbox.c.id.in_(ids)))
             connection.execute(_note_push(repository_id).values(push_failures=0, push_problem=None))
 
-    def failed(self, repository_id: int, problem: str) -> None:
+    def failed(self, repository_id: int, problem: str | None) -> None:
         update = _note_push(repository_id).values(push_failures=repositories.c.push_failures + 1, push_problem=problem)
         with self.database.engine.begin() as connection:
             connection.execute(update)

@@ -1,0 +1,96 @@
+"""Make the service's settings and clients, once, and wire them together."""
+
+import signal
+import threading
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
+from uuid import uuid4
+
+import structlog
+
+from maker_checker.github.app import GitHubApp
+from maker_checker.github.credentials import Credentials, load_credentials
+from maker_checker.github.settings import GitHubSettings
+from maker_checker.jobs.queues import Queues
+from maker_checker.jobs.worker import working
+from maker_checker.logs import configure_logging
+from maker_checker.settings import load_settings
+from maker_checker.store.database import DatabaseSettings, open_database
+from maker_checker.store.store import Store
+from maker_checker.web.server import listen, run_server
+from maker_checker.web.status import status_router
+from maker_checker.web.webhook import Webhook
+from maker_checker.workflows.bench import Bench, open_bench
+from maker_checker.workflows.service.context import Service
+from maker_checker.workflows.service.jobs import CatchUp
+from maker_checker.workflows.service.settings import ServiceSettings
+
+ENV_FILE = Path(".env")
+
+log = structlog.get_logger()
+
+
+class _Parts:
+    """What `serve` and `worker` both need. None of it needs an App yet."""
+
+    def __init__(self) -> None:
+        self.settings = load_settings(ServiceSettings, ENV_FILE)
+        self.github_settings = load_settings(GitHubSettings, ENV_FILE)
+        self.credentials = load_credentials(self.github_settings)
+        configure_logging(self.settings.log_level, (self.credentials.webhook_secret,) if self.credentials else ())
+        self.store = Store(open_database(load_settings(DatabaseSettings, ENV_FILE)))
+        self.queues = Queues(self.store.database)
+
+    def worker(self, credentials: Credentials, bench: Bench) -> AbstractContextManager[None]:
+        github = GitHubApp(self.github_settings, credentials)
+        return working(Service(self.settings, github, self.store, self.queues, bench), self.queues)
+
+
+def run_service(host: str, port: int, *, with_worker: bool) -> None:
+    stop = _stop_on_signals()
+    parts = _Parts()
+    bench = open_bench(ENV_FILE) if with_worker else None
+    webhook = Webhook(parts.queues)
+    status = status_router(parts.store, parts.queues, parts.settings.data_dir, lambda: webhook.secret is not None)
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(host, port))
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+        def start(credentials: Credentials) -> None:
+            if bench:
+                stack.enter_context(parts.worker(credentials, bench))
+            webhook.secret = credentials.webhook_secret
+            parts.queues.submit(CatchUp(name=f"start-{uuid4()}"))
+
+        routers = [webhook.router, status]
+        if parts.credentials:
+            start(parts.credentials)
+        log.info("listening", address=address)
+        if not stop.is_set():
+            run_server(listener, routers)
+
+
+def run_worker() -> None:
+    stop = _stop_on_signals()
+    parts = _Parts()
+    bench = open_bench(ENV_FILE)
+    if parts.credentials is None:
+        log.warning("waiting for a GitHub App: `maker-checker serve` prints the link that sets one up")
+    while (credentials := load_credentials(parts.github_settings)) is None:
+        if stop.wait(1):
+            return
+    with parts.worker(credentials, bench):
+        stop.wait()
+
+
+def _stop_on_signals() -> threading.Event:
+    """uvicorn has its own handlers while it runs, and then raises the signal again for these."""
+    stop = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)  # a second one ends the process at once
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+    return stop

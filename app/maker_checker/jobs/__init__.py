@@ -1,0 +1,1 @@
+"""Durable queues and the worker that empties them. Nothing else imports DBOS."""

@@ -1,0 +1,69 @@
+"""Store jobs, count them and delete old ones. A process needs no worker for this."""
+
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import Any
+
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+
+from maker_checker.store.database import Database
+from maker_checker.workflows.service.jobs import Job, Queue
+
+APPLICATION = "maker-checker"
+WORKFLOW = "job"
+VERSION = "1"
+"""DBOS runs a job only under the version that stored it, and by default every edit of the code is a new one."""
+KEPT = timedelta(days=8)
+"""A finished job is what recognises a redelivery, and GitHub Enterprise Server redelivers for seven days."""
+
+_STATES = {"ENQUEUED": "waiting", "PENDING": "running", "DELAYED": "delayed"}
+_FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+_BATCH = 500
+
+
+class Queues:
+    def __init__(self, database: Database) -> None:
+        with database.lock("migrations"):
+            DBOS.migrate(database.engine.url.render_as_string(hide_password=False))
+        self._client = DBOSClient(
+            system_database_engine=database.engine,
+            serializer=DBOSPortableJSONSerializer(),
+            application_name=APPLICATION,
+            retry_connection_errors=False,
+        )
+        self.wake: Callable[[Queue], None] = lambda _queue: None
+        """Set by a worker in this process, which then need not wait for its next poll."""
+
+    def submit(self, job: Job, delay: float = 0, failures: int = 0) -> None:
+        options: EnqueueOptions = {
+            "workflow_name": WORKFLOW,
+            "workflow_id": f"{job.repository_id}/{job.kind}/{job.name}/{failures}",
+            "queue_name": job.queue.value,
+            "queue_partition_key": str(job.repository_id),
+            "app_version": VERSION,
+        }
+        if delay:
+            options["delay_seconds"] = delay
+        self._client.enqueue(options, job.model_dump_json(), failures)
+        self.wake(job.queue)
+
+    def depths(self) -> dict[tuple[str, str], int]:
+        """The number of unfinished jobs, by queue and state."""
+        jobs = self._client.list_workflows(status=[*_STATES], load_input=False, load_output=False)
+        counts = Counter((job.queue_name, _STATES[job.status]) for job in jobs)
+        return {(queue.value, state): counts[queue.value, state] for queue in Queue for state in _STATES.values()}
+
+    def busy_workers(self) -> set[str]:
+        jobs = self._client.list_workflows(status="PENDING", load_input=False, load_output=False)
+        return {job.executor_id for job in jobs if job.executor_id}
+
+    def forget(self, repository_id: int) -> None:
+        self._delete(workflow_id_prefix=f"{repository_id}/")
+
+    def prune(self, now: datetime) -> None:
+        self._delete(status=_FINISHED, end_time=(now - KEPT).isoformat())
+
+    def _delete(self, **which: Any) -> None:
+        while jobs := self._client.list_workflows(limit=_BATCH, load_input=False, load_output=False, **which):
+            self._client.delete_workflows([job.workflow_id for job in jobs])

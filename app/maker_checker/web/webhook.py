@@ -1,0 +1,101 @@
+"""POST /webhook: verify a delivery, store its job, answer. The work is done afterwards."""
+
+import asyncio
+import json
+import re
+from urllib.parse import parse_qs
+
+import structlog
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.responses import JSONResponse
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.requests import ClientDisconnect
+
+from maker_checker.github.events import PayloadError, Uninstalled, parse_event
+from maker_checker.github.signature import is_signed
+from maker_checker.jobs.queues import Queues
+from maker_checker.workflows.service.jobs import ForgetUninstalled, HandleEvent
+
+MAX_BODY_BYTES = 2_000_000
+"""Events that we act on stay far below this. GitHub's own limit of 25 MB is for pushes, which we do not take."""
+BODY_SECONDS = 30
+_DELIVERY = re.compile(r"[\w-]{1,100}", re.ASCII)
+
+log = structlog.get_logger()
+
+
+class Webhook:
+    def __init__(self, queues: Queues) -> None:
+        self.secret: str | None = None
+        """None until there is an App."""
+        self.router = APIRouter()
+        self.router.add_api_route("/webhook", self.receive, methods=["POST"])
+        self._queues = queues
+        # SQLite has one writer. Waiting here is first come, first served; waiting in SQLite is not.
+        self._turn = asyncio.Lock()
+
+    async def receive(self, request: Request) -> JSONResponse:
+        delivery = request.headers.get("x-github-delivery", "")
+        try:
+            body = await self._verified_body(request)
+            if not _DELIVERY.fullmatch(delivery):
+                raise HTTPException(400, "The X-GitHub-Delivery header is missing or malformed.")
+            name = request.headers.get("x-github-event", "")
+            async with self._turn:
+                stored = await asyncio.to_thread(self._store, delivery, name, body)
+        except HTTPException as refusal:
+            log.warning("delivery refused", delivery=delivery[:100], status=refusal.status_code, why=refusal.detail)
+            raise
+        return JSONResponse({"status": "stored" if stored else "ignored"}, 202 if stored else 200)
+
+    async def _verified_body(self, request: Request) -> bytes:
+        if self.secret is None:
+            raise HTTPException(503, "No GitHub App is set up yet.")
+        signature = request.headers.get("x-hub-signature-256")
+        if signature is None or not is_signed(body := await _read(request), signature, self.secret):
+            raise HTTPException(401, "The signature is missing or wrong. Do GitHub and this service share a secret?")
+        return body
+
+    def _store(self, delivery: str, name: str, body: bytes) -> bool:
+        try:
+            event = parse_event(name, _payload(body))
+            if isinstance(event, Uninstalled):
+                self._queues.submit(
+                    ForgetUninstalled(name=delivery, delivery=delivery, installation_id=event.installation_id)
+                )
+            elif event:
+                self._queues.submit(
+                    HandleEvent(repository_id=event.repository.id, name=delivery, delivery=delivery, event=event)
+                )
+        except PayloadError as error:
+            raise HTTPException(400, str(error)) from None
+        except SQLAlchemyError as error:
+            log.error("cannot store a delivery", delivery=delivery, problem=str(error))
+            raise HTTPException(503, "The database cannot be reached.") from None
+        number = getattr(event, "number", None)
+        log.info("delivery stored" if event else "delivery ignored", delivery=delivery, name=name, pull_request=number)
+        return event is not None
+
+
+async def _read(request: Request) -> bytes:
+    too_large = HTTPException(413, f"The body is over {MAX_BODY_BYTES} bytes.", headers={"Connection": "close"})
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_BODY_BYTES:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, "The body did not arrive whole.") from None
+    return bytes(body)
+
+
+def _payload(body: bytes) -> object:
+    """By the hook's configuration, GitHub sends JSON or a form that holds it."""
+    try:
+        return json.loads(parse_qs(body.decode())["payload"][0] if body.startswith(b"payload=") else body)
+    except (KeyError, ValueError, RecursionError):
+        raise PayloadError("The body is not JSON.") from None

@@ -1,0 +1,121 @@
+"""What each command does. `answering` has made sure that its sender may give it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+from maker_checker.core.commands import split_word
+from maker_checker.core.contract.resolve import InvalidContractError, agree
+from maker_checker.core.decisions import RefusedError, finding_to_dismiss, last_reported, parse_score, reviewed_check
+from maker_checker.core.history import Accepted, Agreed, Check, Entry, FindingDismissed, History
+from maker_checker.core.learning import entries as learning
+from maker_checker.git.comparison import compare
+from maker_checker.github.models import PullRequest
+from maker_checker.render.replies import render_help
+from maker_checker.render.safe import code, prose
+from maker_checker.workflows.service.context import Pull, now
+from maker_checker.workflows.service.fetching import fetch_change
+from maker_checker.workflows.service.pulls import new_request, origin_of
+
+
+@dataclass(frozen=True)
+class Call:
+    pull: Pull
+    state: PullRequest
+    history: History
+    by: str
+    written_at: datetime
+    argument: str = ""
+
+    def require_open(self) -> None:
+        if not self.state.is_open:
+            raise RefusedError("this pull request is closed.")
+
+    def reviewed_check(self) -> Check:
+        self.require_open()
+        return reviewed_check(self.history, self.state.head.sha, self.state.base.ref, self.written_at)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Stored together with the reply, so that a command takes effect exactly once."""
+
+    reply: str
+    """Markdown."""
+    entries: tuple[Entry, ...] = ()
+    lessons: tuple[learning.Entry, ...] = ()
+
+
+def recheck(call: Call) -> Effect:
+    call.require_open()
+    current, commit = call.history.current(), code(call.state.head.sha[:7])
+    if current and current.awaits_result and current.request.fresh:
+        return Effect(f"{commit} is being checked afresh already.")
+    return Effect(f"Checking {commit} again.", (new_request(call.state).but(fresh=True),))
+
+
+def _agree(call: Call) -> Effect:
+    call.reviewed_check()
+    pull, request = call.pull, new_request(call.state)
+    with pull.service.mirrors.open(pull.repository_id) as mirror:
+        base = fetch_change(pull, mirror, pull.repository.remote(), request)
+        try:
+            agreement = agree(compare(mirror.repository, base, request.head, request.task).change)
+        except InvalidContractError as error:
+            raise RefusedError(f"the contract is not valid. {error}") from None
+    reply = f"Agreed: the contract as it stands in {code(request.head[:7])} now binds this pull request. Checking again."
+    return Effect(reply, (Agreed(at=now(), by=call.by, agreement=agreement), request))
+
+
+def _accept(call: Call) -> Effect:
+    if not call.argument:
+        raise RefusedError("it needs a reason, which goes on record.")
+    check = call.reviewed_check()
+    if call.history.passes(check):
+        raise RefusedError(f"{check.request.head[:7]} has passed already.")
+    reply = (
+        f"Accepted: {code(check.request.head[:7])} passes by the decision of {prose(call.by)}. "
+        f"A new commit is checked as usual. The reason on record: {prose(call.argument)}"
+    )
+    return Effect(reply, (Accepted(at=now(), by=call.by, reason=call.argument, check=check.id),))
+
+
+def _dismiss(call: Call) -> Effect:
+    call.require_open()
+    finding_id, reason = split_word(call.argument)
+    if not reason:
+        raise RefusedError("it needs a finding's ID and a reason, which goes on record.")
+    finding = finding_to_dismiss(call.history, finding_id)
+    return Effect(
+        f"Dismissed {code(finding.id)}: this pull request's verdicts leave it out from now on. Checking again.",
+        (FindingDismissed(at=now(), by=call.by, reason=reason, finding=finding.id), new_request(call.state)),
+        (learning.Dismissed(origin=origin_of(call.state), at=now(), by=call.by, finding=finding, reason=reason),),
+    )
+
+
+def _missed(call: Call) -> Effect:
+    if not call.argument:
+        raise RefusedError("it needs to say what was missed. A `call → expected` in the text becomes a probe.")
+    last_reported(call.history)
+    lesson = learning.Missed(origin=origin_of(call.state), at=now(), by=call.by, text=call.argument)
+    return Effect("Thank you. The miss goes on the knowledge branch, for later checks to learn from.", (), (lesson,))
+
+
+def _score(call: Call) -> Effect:
+    name, score = parse_score(call.argument)
+    last_reported(call.history)
+    lesson = learning.Scored(origin=origin_of(call.state), at=now(), by=call.by, name=name, score=score)
+    reply = f"Thank you. Your {score} for {code(name)} goes on the knowledge branch. The verdict here stays as it is."
+    return Effect(reply, (), (lesson,))
+
+
+HANDLERS: Mapping[str, Callable[[Call], Effect]] = {
+    "recheck": recheck,
+    "agree": _agree,
+    "accept": _accept,
+    "dismiss": _dismiss,
+    "missed": _missed,
+    "score": _score,
+    "help": lambda _call: Effect(render_help()),
+}
+"""One for each of `core.commands.COMMANDS`."""

@@ -1,0 +1,33 @@
+"""Use git against GitHub, which drops a request now and then."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from maker_checker.core.history import Requested
+from maker_checker.git.mirror import Mirror
+from maker_checker.git.repository import GitError, Remote
+from maker_checker.workflows.service.context import Pull
+
+_PAUSES = (0.1, 0.3, 0.9)
+T = TypeVar("T")
+
+
+def patiently(work: Callable[[], T]) -> T:
+    for pause in _PAUSES:
+        try:
+            return work()
+        except GitError:
+            time.sleep(pause)
+    return work()
+
+
+def change_name(pull: Pull, request: Requested) -> str:
+    """A merge queue's commit holds other pull requests' code, so it shares no cached work with its own."""
+    return f"{pull.number}-queued-{request.head[:12]}" if request.queued_on else str(pull.number)
+
+
+def fetch_change(pull: Pull, mirror: Mirror, remote: Remote, request: Requested) -> str:
+    """Returns the base commit. The one in GitHub's events is only a snapshot, so the branch itself is fetched."""
+    base = request.queued_on or f"refs/heads/{request.base_branch}"
+    return patiently(lambda: mirror.fetch(remote, base=base, head=request.head, change=change_name(pull, request)))

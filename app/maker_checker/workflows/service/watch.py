@@ -1,0 +1,79 @@
+"""Beside a running check: show its step on GitHub, and stop it when nobody waits for it any more."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
+
+import structlog
+from sqlalchemy.exc import SQLAlchemyError
+
+from maker_checker.core.history import Check
+from maker_checker.github.errors import GitHubError
+from maker_checker.render.safe import one_line
+from maker_checker.workflows.service.context import Pull
+
+POLL_SECONDS = 0.25
+PROGRESS_SECONDS = 3
+"""Each update spends some of the installation's rate limit."""
+
+log = structlog.get_logger()
+
+
+class Watch:
+    def __init__(self, pull: Pull, check: Check) -> None:
+        self.cancel = threading.Event()
+        self._pull = pull
+        self._check = check
+        self._step = "Fetching the commits"
+        self._over = threading.Event()
+
+    def step(self, name: str) -> None:
+        self._step = name
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        # Two threads, since GitHub may keep an update waiting for minutes.
+        for work in (self._cancel_when_unwanted, self._show_steps):
+            threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+        try:
+            yield
+        finally:
+            self._over.set()
+
+    def _cancel_when_unwanted(self) -> None:
+        """The event that replaces a check may reach any worker, so the history is the only place to learn of it."""
+        service, seen = self._pull.service, 0
+        while not self._over.wait(POLL_SECONDS):
+            try:
+                length = service.store.histories.length(self._pull.repository_id, self._pull.number)
+                if service.stopping.is_set() or (length != seen and not awaits_result(self._pull, self._check.id)):
+                    self.cancel.set()
+                    return
+                seen = length
+            except SQLAlchemyError as error:
+                log.warning("cannot tell whether the check is still wanted", problem=str(error))
+                self._over.wait(PROGRESS_SECONDS)
+
+    def _show_steps(self) -> None:
+        shown = None
+        while not self._over.is_set():
+            if (step := self._step) != shown:
+                try:
+                    self._show(step)
+                    shown = step
+                except (GitHubError, SQLAlchemyError) as error:
+                    log.warning("cannot show the check's step", problem=str(error))
+            self._over.wait(PROGRESS_SECONDS)
+
+    def _show(self, step: str) -> None:
+        # Under the lock, so that a late update cannot overwrite a verdict.
+        with self._pull.lock():
+            if self._check.run_id and not self._over.is_set() and awaits_result(self._pull, self._check.id):
+                summary = "The change is being run against its contract."
+                self._pull.repository.checks.progress(self._check.run_id, one_line(step, 200), summary)
+
+
+def awaits_result(pull: Pull, check_id: str) -> bool:
+    check = pull.history().checks.get(check_id)
+    return check is not None and check.awaits_result
