@@ -4,17 +4,19 @@ Every job about a pull request ends here, holding its lock, and each step can be
 an outage has left undone, the next job does.
 """
 
+from typing import cast
+
 import structlog
 
 from maker_checker.core.history import Check, History, RunClosed, RunOpened
-from maker_checker.core.report import Report, Verdict
-from maker_checker.core.shown import shown_report
+from maker_checker.core.shown import Shown, what_to_show
 from maker_checker.github.errors import ForbiddenError, RejectedError
 from maker_checker.github.events import external_id
-from maker_checker.github.models import Annotation, CheckOutput, CheckRun
+from maker_checker.github.models import Annotation, CheckOutput, CheckRun, Conclusion
 from maker_checker.render.check_run import render_check_run
 from maker_checker.render.comment import needs_comment, render_comment
 from maker_checker.render.links import Links
+from maker_checker.render.wording import Acceptance
 from maker_checker.workflows.service.context import Pull, now
 from maker_checker.workflows.service.jobs import PushKnowledge, RunCheck
 from maker_checker.workflows.service.pulls import again
@@ -38,11 +40,11 @@ def refresh(pull: Pull) -> None:
     """Write the last check run's text once more, for a note that has come up since."""
     history = pull.history()
     check = history.current()
-    if check and check.closed and check.run_id and (report := _shown(pull, history, check)):
-        if _is_outdated(check, report):
+    if check and check.closed and check.run_id and (shown := _shown(pull, history, check)):
+        if _is_outdated(check, shown):
             publish(pull)
         else:
-            _complete(pull, check.run_id, report, history.previous_report(check))
+            _complete(pull, check.run_id, shown)
 
 
 def put_comment(pull: Pull, key: str, body: str) -> None:
@@ -56,7 +58,7 @@ def put_comment(pull: Pull, key: str, body: str) -> None:
 def _publish_one(pull: Pull) -> None:
     history = pull.history()
     current = history.current()
-    if current and current.closed and (report := _shown(pull, history, current)) and _is_outdated(current, report):
+    if current and current.closed and (shown := _shown(pull, history, current)) and _is_outdated(current, shown):
         pull.record(again(current, repeats=current.id))
         history = pull.history()
     for check in history.checks.values():
@@ -64,8 +66,8 @@ def _publish_one(pull: Pull) -> None:
             continue
         if not check.wanted:
             _cancel(pull, check)
-        elif report := _shown(pull, history, check):
-            _close(pull, history, check, report)
+        elif shown := _shown(pull, history, check):
+            _close(pull, history, check, shown)
         else:
             _run_id(pull, check)
             pull.service.jobs.submit(
@@ -73,19 +75,13 @@ def _publish_one(pull: Pull) -> None:
             )
 
 
-def _is_outdated(check: Check, report: Report) -> bool:
-    return check.closed is not None and (check.closed.conclusion == "success") != (report.verdict is Verdict.PASS)
+def _is_outdated(check: Check, shown: Shown) -> bool:
+    return check.closed is not None and (check.closed.conclusion == "success") != shown.is_green
 
 
-def _shown(pull: Pull, history: History, check: Check) -> Report | None:
-    if check.report is None:
-        return None
+def _shown(pull: Pull, history: History, check: Check) -> Shown | None:
     unsettled = _unsettled_on(pull, check.request.head) if history.passes(check) and not check.request.lane else []
-    report = shown_report(check.report, history.acceptance(check), unsettled)
-    if problem := pull.service.store.outbox.last_push(pull.repository_id).problem:
-        note = f"The knowledge branch is behind. What waits for it is kept, and will be pushed again. {problem}"
-        report = report.but(notes=(*report.notes, note))
-    return report
+    return what_to_show(history, check, unsettled, pull.service.store.outbox.last_push(pull.repository_id).problem)
 
 
 def _unsettled_on(pull: Pull, head: str) -> list[int]:
@@ -129,12 +125,13 @@ def _cancel(pull: Pull, check: Check) -> None:
     log.info("check cancelled", head=check.request.head)
 
 
-def _close(pull: Pull, history: History, check: Check, report: Report) -> None:
-    previous = history.previous_report(check)
-    run = _complete(pull, _run_id(pull, check), report, previous)
+def _close(pull: Pull, history: History, check: Check, shown: Shown) -> None:
+    report = shown.report
+    run = _complete(pull, _run_id(pull, check), shown)
     has_comment = any(earlier.closed and earlier.closed.conclusion != "success" for earlier in history.reported)
     if check.request.lane is None and needs_comment(report, has_comment):
-        put_comment(pull, "summary", render_comment(report, Links(pull.repository.html_url), previous, run.html_url))
+        links = Links(pull.repository.html_url)
+        put_comment(pull, "summary", render_comment(report, links, shown.previous, run.html_url, _acceptance(shown)))
     closed = RunClosed(at=now(), check=check.id, conclusion=run.conclusion or "")
     pull.record(closed)
     seconds = (closed.at - check.request.at).total_seconds()
@@ -143,16 +140,17 @@ def _close(pull: Pull, history: History, check: Check, report: Report) -> None:
     log.info("verdict reported", head=check.request.head, verdict=report.verdict, seconds=round(seconds, 2))
 
 
-def _complete(pull: Pull, run_id: int, report: Report, previous: Report | None) -> CheckRun:
-    view = render_check_run(report, Links(pull.repository.html_url), previous)
-    annotations = tuple(
-        Annotation(note.path, note.start_line, note.end_line, note.annotation_level, note.message, note.title)
-        for note in view.annotations
-    )
-    checks = pull.repository.checks
+def _complete(pull: Pull, run_id: int, shown: Shown) -> CheckRun:
+    view = render_check_run(shown.report, Links(pull.repository.html_url), shown.previous, _acceptance(shown))
+    annotations = tuple(Annotation(**vars(annotation)) for annotation in view.annotations)
+    checks, conclusion = pull.repository.checks, cast(Conclusion, view.conclusion)
     try:
-        return checks.complete(run_id, view.conclusion, CheckOutput(view.title, view.summary, view.text, annotations))
+        return checks.complete(run_id, conclusion, CheckOutput(view.title, view.summary, view.text, annotations))
     except RejectedError as error:
         log.error("GitHub refused a report", problem=str(error))
         why = "GitHub refused the full report. `maker-checker check` prints it in a clone of this branch."
-        return checks.complete(run_id, view.conclusion, CheckOutput(report.verdict, why))
+        return checks.complete(run_id, conclusion, CheckOutput(view.title, why))
+
+
+def _acceptance(shown: Shown) -> Acceptance | None:
+    return Acceptance(shown.accepted.by, shown.accepted.reason) if shown.accepted else None

@@ -1,0 +1,145 @@
+"""From a webhook to a verdict and the knowledge branch."""
+
+import base64
+import json
+from pathlib import Path
+
+from tests.support.service import eventually
+from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SLOW, conclusions, review_of, running, say
+
+
+def test_a_broken_contract_blocks_until_it_is_fixed(repo, service):
+    pr = repo.open_pull(BAD)
+    run = pr.wait_for_check()
+    assert (run.name, run.conclusion) == ("Maker-Checker", "failure")
+    assert "The price is a whole number" in run.markdown
+    failed = pr.head_sha
+
+    pr.push(GOOD)
+    assert pr.wait_for_check().conclusion == "success"
+
+    service.settle()
+    assert failed in review_of(pr) and pr.head_sha in review_of(pr)
+    assert json.loads(repo.files(KNOWLEDGE)["manifest.json"])["format_version"] == 1
+
+
+def test_a_redelivery_and_a_repeated_event_start_nothing(repo, github, service):
+    pr = repo.open_pull(GOOD)
+    opened = github.webhooks.last("pull_request")
+    github.webhooks.send("pull_request", opened.payload)
+    pr.wait_for_check()
+
+    assert github.webhooks.redeliver(opened).status_code == 202
+    github.webhooks.send("pull_request", opened.payload)
+    service.settle()
+
+    assert conclusions(pr) == ["success"]
+    assert pr.app_comments == []
+
+
+def test_a_newer_commit_cancels_the_check_of_the_older(repo, service):
+    pr = repo.open_pull(ENDLESS)
+    first = running(pr)
+    eventually(lambda: first.title != "Fetching the commits", "the check run to name a later step")
+
+    pr.push(GOOD | {"delay.txt": "0\n"})
+
+    assert pr.wait_for_check().conclusion == "success"
+    service.settle()
+    assert conclusions(pr) == ["cancelled", "success"]
+    assert first.head_sha not in review_of(pr)
+
+
+def test_recheck_and_the_rerun_buttons_check_against_the_base_of_today(repo):
+    pr = repo.open_pull({"notes.txt": "Hello\n"})
+    assert pr.wait_for_check().conclusion == "success"
+
+    repo.commit(BAD)
+    assert "again" in say(pr, "/recheck")
+    assert pr.wait_for_check().conclusion == "failure"
+
+    repo.commit(GOOD)
+    pr.rerun(by="rita")
+    assert pr.wait_for_check().conclusion == "success"
+    pr.rerun_all(by="rita")
+    assert pr.wait_for_check().conclusion == "success"
+
+
+def test_a_refused_push_is_reported_kept_and_tried_again(repo):
+    repo.protect(KNOWLEDGE)
+    pr = repo.open_pull(GOOD)
+    run = pr.wait_for_check()
+
+    eventually(lambda: "knowledge branch is behind" in run.markdown, "the note")
+    assert conclusions(pr) == ["success"]
+    assert repo.tip(KNOWLEDGE) is None
+
+    repo.unprotect(KNOWLEDGE)
+    assert pr.head_sha in review_of(pr)
+
+
+def test_a_check_that_cannot_fetch_still_ends_and_is_not_green(repo, github):
+    github.faults.fail_next("GET", f"{repo.name}.git/info/refs", times=100)
+
+    run = repo.open_pull(GOOD).wait_for_check()
+
+    assert run.conclusion == "action_required"
+    assert "git fetch failed" in run.summary and "/recheck" in run.summary
+
+
+def test_a_report_that_github_refuses_still_gives_its_conclusion(repo, github):
+    pr = repo.open_pull(BAD | SLOW)
+    running(pr)
+    github.faults.fail_next("GET", "/annotations$", status=422)
+
+    run = pr.wait_for_check()
+
+    assert run.conclusion == "failure"
+    assert "GitHub refused the full report" in run.summary
+
+
+def test_lost_answers_and_expired_tokens_double_nothing(repo, github, service):
+    for method, path in [("POST", "/check-runs$"), ("POST", "/comments$"), ("POST", "git-receive-pack$")]:
+        github.faults.fail_next(method, path, after_effect=True)
+    pr = repo.open_pull(BAD | {"notes.txt": "TODO\n"})
+    running(pr)
+    github.app.expire_tokens()
+
+    run = pr.wait_for_check()
+    review_of(pr)
+    service.settle()
+
+    assert conclusions(pr) == ["failure"]
+    assert len(pr.app_comments) == 1
+    assert len({json.dumps(note) for note in run.annotations}) == len(run.annotations) > 0
+    assert len(repo.log(KNOWLEDGE)) == 1
+
+
+def test_no_secret_reaches_the_disk_the_log_or_a_command_line(repo, github, service):
+    pr = repo.open_pull(GOOD)
+    seen = set()
+    while not repo.tip(KNOWLEDGE):
+        seen |= command_lines()
+    pr.wait_for_check()
+    service.settle()
+
+    files = [file for file in service.data_dir.rglob("*") if file.is_file()]
+    assert any(b"fetch" in line and repo.name.encode() in line for line in seen)
+    assert "maker-checker.db" in [file.name for file in files]
+    everything = b"\n".join([*seen, service.log.encode(), *(file.read_bytes() for file in files)])
+    assert github.app.tokens
+    for token in github.app.tokens:
+        assert token.encode() not in everything
+        assert base64.b64encode(f"x-access-token:{token}".encode()) not in everything
+    assert github.app.webhook_secret.encode() not in everything
+    assert github.app.private_key.splitlines()[1].encode() not in everything
+
+
+def command_lines():
+    lines = set()
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            lines.add(file.read_bytes())
+        except OSError:
+            continue
+    return lines
