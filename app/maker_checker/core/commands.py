@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -78,7 +79,9 @@ def parse_commands(comment: str) -> tuple[Command, ...]:
                 commands.append(command)
             elif len(commands) > first:
                 commands[-1] = commands[-1].but(argument=f"{commands[-1].argument}\n{line}".strip())
-    return tuple(command.but(argument=command.argument[:MAX_ARGUMENT_CHARACTERS]) for command in commands[:MAX_COMMANDS])
+    return tuple(
+        command.but(argument=command.argument[:MAX_ARGUMENT_CHARACTERS]) for command in commands[:MAX_COMMANDS]
+    )
 
 
 def nearest(word: str, choices: list[str], cutoff: float = 0.6) -> str | None:
@@ -94,7 +97,7 @@ def split_word(text: str) -> tuple[str, str]:
 def _paragraphs(comment: str) -> Iterator[list[str]]:
     """The lines of each paragraph that stands in no quote, list or block of code."""
     tokens = _MARKDOWN.parse(comment)
-    for opening, inline in zip(tokens, tokens[1:], strict=False):
+    for opening, inline in pairwise(tokens):
         if opening.type == "paragraph_open" and opening.level == 0:
             parts = (
                 "\n" if child.type.endswith("break") else f"{child.markup}{child.content}{child.markup}"

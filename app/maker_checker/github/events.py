@@ -99,7 +99,7 @@ def _parse(name: str, payload: Mapping[str, Any]) -> RepositoryEvent | Uninstall
             return _commands(payload, "review-comment", payload["pull_request"], payload["comment"])
         case "pull_request_review", "submitted":
             return _commands(payload, "review", payload["pull_request"], payload["review"])
-        case ("check_run" | "check_suite"), "rerequested":
+        case (("check_run" | "check_suite"), "rerequested"):
             number = (payload[name].get("external_id") or "").partition(":")[0]
             return RerunAsked(
                 repository=_repository(payload),

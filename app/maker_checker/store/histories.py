@@ -37,7 +37,9 @@ class Histories:
         with self.database.engine.begin() as connection:
             for entry in entries:
                 head = entry.head if isinstance(entry, Requested) else None
-                connection.execute(tables.history.insert(), _row(repository_id, entry) | {"number": number, "head": head})
+                connection.execute(
+                    tables.history.insert(), _row(repository_id, entry) | {"number": number, "head": head}
+                )
             for lesson in lessons:
                 connection.execute(tables.outbox.insert(), _row(repository_id, lesson))
 

@@ -40,7 +40,7 @@ class Outbox:
             return connection.scalar(sa.select(sa.func.count(outbox.c.id))) or 0
 
     def last_push(self, repository_id: int) -> LastPush:
-        query = sa.select(repositories.c["pushed_at", "push_failures", "push_problem"]).filter_by(id=repository_id)
+        query = sa.select(*repositories.c["pushed_at", "push_failures", "push_problem"]).filter_by(id=repository_id)
         with self.database.engine.connect() as connection:
             return LastPush(*(connection.execute(query).first() or ()))
 

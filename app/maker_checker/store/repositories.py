@@ -20,7 +20,7 @@ class Repositories:
 
     def address(self, repository_id: int) -> tuple[int, str] | None:
         """Its installation and full name as of the last event: both change when a repository moves."""
-        query = sa.select(repositories.c["installation_id", "full_name"]).filter_by(id=repository_id)
+        query = sa.select(*repositories.c["installation_id", "full_name"]).filter_by(id=repository_id)
         with self.database.engine.connect() as connection:
             row = connection.execute(query).first()
         return (row.installation_id, row.full_name) if row else None

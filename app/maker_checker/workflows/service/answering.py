@@ -38,7 +38,9 @@ def answer_rerun(pull: Pull, state: PullRequest, event: RerunAsked) -> None:
     if queued and not commenter.refusal(COMMANDS["recheck"].role):
         _keep(pull, key, Effect("", (again(queued, fresh=True),)))
     elif event.head == state.head.sha:
-        _keep(pull, key, _effect(Command(name="recheck"), commenter, Call(pull, state, history, commenter.login, now())))
+        _keep(
+            pull, key, _effect(Command(name="recheck"), commenter, Call(pull, state, history, commenter.login, now()))
+        )
 
 
 def _commenter(pull: Pull, state: PullRequest, sender: User) -> Commenter:

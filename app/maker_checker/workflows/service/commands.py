@@ -63,7 +63,9 @@ def _agree(call: Call) -> Effect:
             agreement = agree(compare(mirror.repository, base, request.head, request.task).change)
         except InvalidContractError as error:
             raise RefusedError(f"the contract is not valid. {error}") from None
-    reply = f"Agreed: the contract as it stands in {code(request.head[:7])} now binds this pull request. Checking again."
+    reply = (
+        f"Agreed: the contract as it stands in {code(request.head[:7])} now binds this pull request. Checking again."
+    )
     return Effect(reply, (Agreed(at=now(), by=call.by, agreement=agreement), request))
 
 
