@@ -1,10 +1,10 @@
 """The commands that people write in comments, and who may give them."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
@@ -13,6 +13,7 @@ from maker_checker.core.findings import Value
 MAX_COMMANDS = 20
 MAX_ARGUMENT_CHARACTERS = 2000
 _PREFIX, _RECHECK = "/checker", "/recheck"
+_QUOTING = re.compile(r"<(/?)(?:blockquote|code|pre)\b", re.IGNORECASE)
 
 # Code and HTML are told apart from text, but `__init__` and `a * b` stay as they were typed.
 _MARKDOWN = MarkdownIt("commonmark").disable(["emphasis", "escape", "entity", "link", "image", "autolink", "lheading"])
@@ -96,15 +97,17 @@ def split_word(text: str) -> tuple[str, str]:
 
 def _paragraphs(comment: str) -> Iterator[list[str]]:
     """The lines of each paragraph that stands in no quote, list or block of code."""
-    tokens = _MARKDOWN.parse(comment)
-    for opening, inline in pairwise(tokens):
-        if opening.type == "paragraph_open" and opening.level == 0:
-            parts = (
-                "\n" if child.type.endswith("break") else f"{child.markup}{child.content}{child.markup}"
-                for child in inline.children or ()
-                if not child.content.startswith("<!--")
-            )
-            yield "".join(parts).split("\n")
+    open_tags, in_paragraph = 0, False
+    for token in _MARKDOWN.parse(comment):
+        text = ""
+        for part in token.children or [token]:
+            if part.type.startswith("html_"):
+                open_tags = max(0, open_tags + sum(-1 if slash else 1 for slash in _QUOTING.findall(part.content)))
+            if not open_tags and not part.content.startswith("<!--"):
+                text += "\n" if part.type.endswith("break") else f"{part.markup}{part.content}{part.markup}"
+        if in_paragraph:
+            yield text.split("\n")
+        in_paragraph = token.type == "paragraph_open" and token.level == 0
 
 
 def _parse_line(line: str) -> Command | None:

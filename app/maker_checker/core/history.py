@@ -229,4 +229,5 @@ class History:
 
 
 def _troubles(report: Report) -> set[str]:
-    return {finding.id for finding in report.blocking} | ({"error"} if report.verdict is Verdict.ERROR else set())
+    kinds = {"error": report.verdict is Verdict.ERROR, "gate": not report.gate_met}
+    return {finding.id for finding in report.blocking} | {kind for kind, applies in kinds.items() if applies}

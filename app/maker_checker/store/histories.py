@@ -1,5 +1,6 @@
 """Each pull request's history. Rows are only ever added, until their repository is uninstalled."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -55,4 +56,6 @@ def _of_pull(repository_id: int, number: int) -> sa.ColumnElement[bool]:
 
 
 def _row(repository_id: int, entry: BaseModel) -> dict[str, object]:
-    return {"repository_id": repository_id, "format_version": FORMAT_VERSION, "entry": entry.model_dump_json()}
+    # A file's name need not be UTF-8. Its odd bytes become "?", as they do in a finding's id.
+    text = json.dumps(entry.model_dump(mode="json"), ensure_ascii=False).encode(errors="replace").decode()
+    return {"repository_id": repository_id, "format_version": FORMAT_VERSION, "entry": text}

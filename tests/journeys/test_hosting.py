@@ -1,0 +1,103 @@
+"""Nothing is lost when the service is stopped, killed or busy; and what is no longer needed goes."""
+
+import re
+import sqlite3
+from contextlib import closing
+
+from tests.support.service import Server, Worker, eventually
+from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SHOP, SLOW, conclusions, review_of, running
+
+
+def test_serve_refuses_to_start_without_a_sandbox(own_github, tmp_path):
+    server = Server(own_github, tmp_path, sandbox="bubblewrap")
+    server.environment["PATH"] = str(tmp_path)
+    server.launch()
+
+    assert server.process.wait(60) == 2
+    assert "bubblewrap" in server.log and "Traceback" not in server.log
+
+
+def test_a_kill_loses_neither_a_running_check_nor_what_github_sent_meanwhile(own_github, tmp_path):
+    repo = own_github.create_repository("acme/shop", SHOP)
+    with Server(own_github, tmp_path, concurrency=1) as server:
+        under_way = repo.open_pull(BAD | SLOW)
+        running(under_way)
+        just_accepted = repo.open_pull(GOOD)
+        server.kill()
+        missed = repo.open_pull({"price.txt": "13\n"})
+
+        server.start()
+        missed.wait_for_check()
+        server.settle()
+
+    assert [conclusions(pr) for pr in (under_way, just_accepted, missed)] == [["failure"], ["success"], ["success"]]
+    assert len(under_way.app_comments) == 1
+    assert all(review_of(pr).count(pr.head_sha) == 1 for pr in repo.pulls.values())
+
+
+def test_sigterm_lets_a_running_check_end_and_starts_no_other(own_github, tmp_path):
+    repo = own_github.create_repository("acme/shop", SHOP)
+    with Server(own_github, tmp_path, concurrency=1) as server:
+        under_way = repo.open_pull(SLOW)
+        running(under_way)
+        waiting = repo.open_pull(GOOD)
+
+        assert server.stop() == 0
+
+    assert conclusions(under_way) == ["success"]
+    assert all(run.status == "queued" for run in waiting.check_runs)
+    assert "Traceback" not in server.log
+
+
+def test_a_worker_that_cannot_wait_hands_its_check_to_the_next(own_github, tmp_path):
+    repo = own_github.create_repository("acme/shop", SHOP | ENDLESS)
+    shared = {"data_dir": tmp_path / "data", "drain_seconds": 0}
+    with Server(own_github, tmp_path / "server", "--no-worker", **shared) as server:
+        pr = repo.open_pull(GOOD)
+        ready = server.http.get("/readyz")
+        assert (ready.status_code, ready.json()["worker"]) == (503, False)
+        assert server.metric("jobs", queue="events", state="waiting") == 1
+
+        with Worker(own_github, tmp_path / "worker", **shared) as worker:
+            running(pr)
+            assert server.http.get("/readyz").status_code == 200
+            assert worker.stop() == 0
+            assert server.http.get("/readyz").status_code == 503
+
+            repo.commit({"delay.txt": "0\n"})
+            worker.start()
+            assert pr.wait_for_check().conclusion == "success"
+    assert len(pr.check_runs) == 1
+
+
+def test_records_wait_for_one_push_and_a_busy_repository_does_not_starve_another(own_github, tmp_path):
+    busy, quiet = (own_github.create_repository(name, SHOP) for name in ("acme/busy", "acme/quiet"))
+    with Server(own_github, tmp_path, concurrency=2, knowledge_seconds=3600) as server:
+        endless = [busy.open_pull(ENDLESS, title=f"Change {number}") for number in range(3)]
+        eventually(lambda: server.metric("jobs", queue="checks") == 3, "three checks")
+        running(endless[0])
+
+        for price in (11, 12, 13):
+            assert quiet.open_pull({"price.txt": f"{price}\n"}).wait_for_check().conclusion == "success"
+
+        eventually(lambda: server.metric("knowledge_waiting") == 2, "the first push")
+        eventually(lambda: server.metric("jobs", queue="background", state="delayed") == 1, "one later push")
+        assert len(quiet.log(KNOWLEDGE)) == 1
+
+
+def test_an_uninstalled_repositorys_data_is_removed_and_anothers_is_not(new_repo, service):
+    gone, kept = new_repo(SHOP), new_repo(SHOP)
+    for repo in (gone, kept):
+        repo.open_pull(BAD)
+    service.settle()
+
+    def traces(repo):
+        with closing(sqlite3.connect(service.data_dir / "maker-checker.db")) as database:
+            rows = [row for row in database.iterdump() if re.search(rf"{repo.full_name}\b", row)]
+        return rows, list(service.data_dir.glob(f"mirrors/{repo.id}.git"))
+
+    gone.uninstall()
+    service.settle()
+
+    assert traces(gone) == ([], [])
+    assert all(traces(kept))
