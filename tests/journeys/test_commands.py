@@ -4,7 +4,10 @@ import re
 
 from tests.support.shop import BAD, CONTRACT, GOOD, KNOWLEDGE, SPRINT, conclusions, say, sprint
 
-LEGACY = {"works.txt": "yes\n", CONTRACT: "tests: grep yes works.txt\ncriteria:\n  - id: there\n    run: ls works.txt\n"}
+LEGACY = {
+    "works.txt": "yes\n",
+    CONTRACT: "tests: grep yes works.txt\ncriteria:\n  - id: there\n    run: ls works.txt\n",
+}
 
 
 def blocking_id(run):

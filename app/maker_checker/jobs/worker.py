@@ -72,11 +72,11 @@ def _launch(service: Service, queues: Queues, name: str) -> None:
         }
     )
     DBOS.launch()
-    # Each repository is a partition. A free place goes to one drawn at random, and there is one more place than a
-    # single repository can take: so a busy one, even with endless checks, holds up no other.
+    # Each repository is a partition. A free place goes to one drawn at random, and none may take all places:
+    # so a busy repository, even with endless checks, holds up no other.
     register = partial(DBOS.register_queue, polling_interval_sec=POLL_SECONDS, on_conflict="always_update")
     checks = service.settings.concurrency
-    register(Queue.CHECKS.value, worker_concurrency=checks + 1, partition_worker_concurrency=checks)
+    register(Queue.CHECKS.value, worker_concurrency=checks, partition_worker_concurrency=max(checks - 1, 1))
     register(Queue.EVENTS.value, worker_concurrency=8, partition_concurrency=1)
     register(Queue.BACKGROUND.value, worker_concurrency=4, partition_concurrency=1)
     queues.wake = lambda queue: DBOS.wake_queue(queue.value)

@@ -32,8 +32,10 @@ class Outbox:
             return {row.id: parse_entry(row.entry) for row in connection.execute(query.limit(MAX_BATCH))}
 
     def newest(self, repository_id: int) -> int | None:
+        query = sa.select(sa.func.max(outbox.c.id)).where(outbox.c.repository_id == repository_id)
         with self.database.engine.connect() as connection:
-            return connection.scalar(sa.select(sa.func.max(outbox.c.id)).where(outbox.c.repository_id == repository_id))
+            newest: int | None = connection.scalar(query)
+        return newest
 
     def count(self) -> int:
         with self.database.engine.connect() as connection:

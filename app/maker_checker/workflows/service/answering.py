@@ -23,8 +23,8 @@ def answer_comment(pull: Pull, state: PullRequest, event: CommandsGiven) -> None
         key, history = f"{event.key}/{index}", pull.history()
         reply = history.reply_to(key)
         if reply is None:
-            call = Call(pull, state, history, commenter.login, event.written_at, command.argument)
-            reply = _keep(pull, key, _effect(command, commenter, call))
+            call = Call(pull, state, history, key, commenter.login, event.written_at, command.argument)
+            reply = _keep(call, _effect(command, commenter, call))
         replies.append(reply)
     put_comment(pull, f"reply-{event.key}", "\n\n".join([f"@{commenter.login}", *dict.fromkeys(replies)]))
 
@@ -35,12 +35,11 @@ def answer_rerun(pull: Pull, state: PullRequest, event: RerunAsked) -> None:
     if history.reply_to(key) is not None:
         return
     commenter, queued = _commenter(pull, state, event.sender), history.current(event.head)
+    call = Call(pull, state, history, key, commenter.login, now())
     if queued and not commenter.refusal(COMMANDS["recheck"].role):
-        _keep(pull, key, Effect("", (again(queued, fresh=True),)))
+        _keep(call, Effect("", (again(queued, fresh=True),)))
     elif event.head == state.head.sha:
-        _keep(
-            pull, key, _effect(Command(name="recheck"), commenter, Call(pull, state, history, commenter.login, now()))
-        )
+        _keep(call, _effect(Command(name="recheck"), commenter, call))
 
 
 def _commenter(pull: Pull, state: PullRequest, sender: User) -> Commenter:
@@ -63,6 +62,6 @@ def _effect(command: Command, commenter: Commenter, call: Call) -> Effect:
     return effect
 
 
-def _keep(pull: Pull, key: str, effect: Effect) -> str:
-    pull.record(*effect.entries, Answered(at=now(), command=key, reply=effect.reply), lessons=effect.lessons)
+def _keep(call: Call, effect: Effect) -> str:
+    call.pull.record(*effect.entries, Answered(at=now(), command=call.key, reply=effect.reply), lessons=effect.lessons)
     return effect.reply

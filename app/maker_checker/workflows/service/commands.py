@@ -23,6 +23,8 @@ class Call:
     pull: Pull
     state: PullRequest
     history: History
+    key: str
+    """Names this command of this comment, however often it is delivered."""
     by: str
     written_at: datetime
     argument: str = ""
@@ -46,7 +48,7 @@ class Effect:
     lessons: tuple[learning.Entry, ...] = ()
 
 
-def recheck(call: Call) -> Effect:
+def _recheck(call: Call) -> Effect:
     call.require_open()
     current, commit = call.history.current(), code(call.state.head.sha[:7])
     if current and current.awaits_result and current.request.fresh:
@@ -112,7 +114,7 @@ def _score(call: Call) -> Effect:
 
 
 HANDLERS: Mapping[str, Callable[[Call], Effect]] = {
-    "recheck": recheck,
+    "recheck": _recheck,
     "agree": _agree,
     "accept": _accept,
     "dismiss": _dismiss,

@@ -8,7 +8,7 @@ from maker_checker.settings import OperatorSettings
 
 
 class ServiceSettings(OperatorSettings):
-    concurrency: int = Field(default=2, ge=1)
+    concurrency: int = Field(default=3, ge=1)
     drain_seconds: float = Field(default=60, ge=0)
     knowledge_seconds: float = Field(default=10, ge=0)
     mirror_days: float = Field(default=30, gt=0)
