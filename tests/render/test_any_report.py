@@ -101,11 +101,11 @@ def test_any_report_fits_githubs_limits(text, repeats, count, verdict):
 
 
 @settings(SEEDED, max_examples=30)
-@given(TEXTS, st.sampled_from(Verdict))
-@example(" ".join(TRICKS), Verdict.ESCALATE)
-def test_no_text_can_ping_embed_or_forge(text, verdict):
-    view, comment = on_github(text, 3, verdict)
-    harmless, harmless_comment = on_github("word", 3, verdict)
+@given(TEXTS, st.sampled_from([1, 1, 4]), st.sampled_from(Verdict))
+@example(" ".join(TRICKS), 3, Verdict.ESCALATE)
+def test_no_text_can_ping_embed_or_forge(text, count, verdict):
+    view, comment = on_github(text, count, verdict)
+    harmless, harmless_comment = on_github("word", count, verdict)
     for markdown, usual in ((view.summary, harmless.summary), (view.text, harmless.text), (comment, harmless_comment)):
         assert set(headings(markdown)) <= set(headings(usual))
         for token in tokens(markdown):
@@ -120,6 +120,7 @@ def test_no_text_can_ping_embed_or_forge(text, verdict):
 
 @settings(SEEDED, max_examples=60)
 @given(TEXTS)
+@example("a\nPASS")
 def test_no_text_can_steer_a_terminal_or_pose_as_a_verdict(text):
     shown = render_text(report_of(text, 3, Verdict.REQUEST_CHANGES), 80, colour=False)
     assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e\ud800-\udfff]", shown)

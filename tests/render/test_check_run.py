@@ -155,3 +155,8 @@ def test_terminal_text_wraps_words_but_not_commands_and_has_colour_on_request():
     assert [line.strip() for line in lines if len(line) > 60] == ["$ " + "run " * 30 + "it"]
     assert "\x1b" not in "".join(lines)
     assert render_text(report, 60, colour=True).startswith("\x1b[1;31mREQUEST_CHANGES")
+
+
+def test_a_command_of_several_lines_can_be_pasted_from_the_terminal():
+    command = "python - <<'PY'\nif True:\n    print(1)\nPY"
+    assert f"\n{command}\n" in render_text(failing(finding(reproduce=command)), 80, colour=False)

@@ -53,7 +53,8 @@ def _criteria(report: Report) -> str:
 def _criterion_row(result: CriterionResult) -> str:
     mark = "💡" if result.status is CriterionStatus.FAILED and not result.required else _CRITERION_MARKS[result.status]
     name = f"**{prose(result.id, 100) or '-'}**{wording.criterion_remarks(result)}"
-    about = (name, prose(result.description, 200), code(result.statement, 200) if result.statement else "")
+    meaning = f": {prose(result.description, 200)}" if result.description else ""
+    about = (name + meaning, code(result.statement, 200) if result.statement else "")
     expected = "" if result.expected is None else code(result.expected, 150)
     actual = prose(result.evidence, 300) if result.actual is None else code(result.actual, 150)
     return table_row((mark, "<br>".join(filter(None, about)), expected, actual))

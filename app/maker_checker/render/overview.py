@@ -22,7 +22,9 @@ def verdict_section(report: Report, accepted: Acceptance | None = None) -> str:
             f"Reason: {prose(accepted.reason)}",
             f"The Checker's own verdict was `{report.verdict}`.",
         )
-    return paragraphs(heading, bullets(report.reasons, 8000), "" if accepted else wording.rounds(report))
+    reasons = wording.reasons(report)
+    why = prose(reasons[0], 1500) if len(reasons) == 1 else bullets(reasons, 8000)
+    return paragraphs(heading, why, "" if accepted else wording.rounds(report))
 
 
 def scores_section(report: Report) -> str:
@@ -54,7 +56,7 @@ def bullets(lines: Sequence[str], limit: int) -> str:
 
 
 def _score(row: ScoreRow) -> str:
-    return "not measured" if row.value is None else f"**{row.value}**/5"
+    return "–" if row.value is None else f"**{row.value}**/5"
 
 
 def _why(row: ScoreRow) -> str:

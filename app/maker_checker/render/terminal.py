@@ -1,5 +1,6 @@
 """A report as text for a terminal."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -49,7 +50,7 @@ def render_text(report: Report, width: int, colour: bool) -> str:
 
 
 class _Page:
-    """Whatever comes from a report is indented, so it cannot pose as a heading or a verdict."""
+    """No text from a report can pose as a verdict, which stands at the margin."""
 
     def __init__(self, width: int, colour: bool) -> None:
         self.lines: list[str] = []
@@ -64,14 +65,27 @@ class _Page:
 
     def words(self, text: str, lead: str = "", lead_style: str = "", style: str = "") -> None:
         room = max(self._width - len(lead), 20)
-        wrapped = textwrap.wrap(one_line(text, 2000), room, break_long_words=False, break_on_hyphens=False)
+        # `one_line` leaves no NUL, so one can stand in for the spaces at which a short piece of code must not break.
+        text = re.sub(
+            "`[^`]*`", lambda span: span[0].replace(" ", "\0") if len(span[0]) < room else span[0], one_line(text, 2000)
+        )
+        wrapped = textwrap.wrap(text, room, break_long_words=False, break_on_hyphens=False)
         for number, line in enumerate(wrapped or [""]):
             margin = " " * len(lead) if number else self.paint(lead, lead_style)
-            self.lines.append((margin + self.paint(line, style)).rstrip())
+            self.lines.append((margin + self.paint(line.replace("\0", " "), style)).rstrip())
 
     def verbatim(self, text: str, style: str, lead: str = _INSET) -> None:
         """Never wrapped, so that it can be copied."""
         self.lines += [(lead + self.paint(line, style)).rstrip() for line in excerpt(text, 2000).split("\n")]
+
+    def command(self, text: str) -> None:
+        """Several lines start at the margin, because an indented here-document cannot be pasted."""
+        text = excerpt(text, 2000)
+        if "\n" in text and not any(line.startswith(tuple(Verdict)) for line in text.split("\n")):
+            self.words("To reproduce:", _INSET, style=_DIM)
+            self.verbatim(text, _CYAN, lead="")
+        else:
+            self.verbatim(f"$ {text}", _CYAN)
 
     def bullets(self, title: str, lines: Sequence[str], most: int = _MOST_FINDINGS) -> None:
         if lines:
@@ -89,7 +103,7 @@ def _verdict(page: _Page, report: Report) -> None:
     name = page.paint(report.verdict, f"{_BOLD};{_VERDICT_COLOURS[report.verdict]}")
     explained = report.verdict in (Verdict.ESCALATE, Verdict.ERROR)
     page.lines.append(f"{name}: {wording.HEADLINES[report.verdict].lower()}" if explained else name)
-    for reason in report.reasons:
+    for reason in wording.reasons(report):
         page.words(reason, "  ")
     if report.verdict is Verdict.ESCALATE and wording.awaits_agreement(report):
         page.words("Here, `--agree` gives the verdict as it would be once agreed.", "  ", style=_DIM)
@@ -107,7 +121,7 @@ def _scores(page: _Page, report: Report) -> None:
 
 def _criteria(page: _Page, report: Report) -> None:
     if report.criteria:
-        sprint = f" of {one_line(report.sprint, 60)}" if report.sprint else ""
+        sprint = f' of "{one_line(report.sprint, 60)}"' if report.sprint else ""
         page.heading(f"Criteria{sprint}: {wording.criteria_tally(report)}")
     for result in wording.ranked_criteria(report):
         _criterion(page, result)
@@ -140,7 +154,7 @@ def _findings(page: _Page, report: Report, title: str, findings: Sequence[Findin
         if finding.detail.strip() and finding.blocking and number < _MOST_WITH_OUTPUT:
             page.verbatim(excerpt(finding.detail, 1000), _DIM, f"{_INSET}│ ")
         if finding.reproduce:
-            page.verbatim(f"$ {finding.reproduce}", _CYAN)
+            page.command(finding.reproduce)
         if finding.allow:
             page.words(wording.ALLOW_HINT, _INSET)
             page.verbatim(wording.allow_line(finding.allow), _CYAN)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from maker_checker.core.findings import Finding
-from maker_checker.core.report import CriterionResult, CriterionStatus, Report, ScoreName, Verdict
+from maker_checker.core.report import CheckStatus, CriterionResult, CriterionStatus, Report, ScoreName, Verdict
 
 HEADLINES = {
     Verdict.PASS: "Passed",
@@ -23,6 +23,7 @@ CALIBRATION = (
 ALLOW_HINT = "If this is intended, add this to a sprint file in `.maker-checker/sprints/`, for a reviewer to agree:"
 SUGGESTION_HINT = "These lines in `.maker-checker/contract.yml` may mend it:"
 
+_AGREE = "/checker agree"
 _SCORE_LABELS: dict[ScoreName, str] = {
     "functionality": "Functionality",
     "correctness": "Correctness",
@@ -49,6 +50,14 @@ class ScoreRow:
     label: str
     value: int | None
     reasons: tuple[str, ...]
+
+
+def reasons(report: Report) -> tuple[str, ...]:
+    if report.reasons or report.verdict is not Verdict.PASS:
+        return report.reasons
+    tests = [check.summary for check in report.checks if check.name == "tests" and check.status is CheckStatus.PASSED]
+    evidence = f" Tests: {'; '.join(tests)}." if tests and all(tests) else ""
+    return (f"Nothing blocks this change.{evidence}",)
 
 
 def score_rows(report: Report) -> list[ScoreRow]:
@@ -112,7 +121,7 @@ def out_of_rounds(report: Report) -> bool:
 
 
 def awaits_agreement(report: Report) -> bool:
-    return any("/checker agree" in reason for reason in report.reasons)
+    return any(_AGREE in reason for reason in report.reasons)
 
 
 def rounds(report: Report) -> str:
@@ -129,17 +138,19 @@ def choices(report: Report) -> Iterator[str]:
             yield "If a finding is a false alarm, a reviewer comments `/checker dismiss ID REASON`."
         yield "If the contract asks for the wrong thing, edit it, and a reviewer comments `/checker agree`."
         yield "If the task is too large, close this pull request and split it."
-    elif awaits_agreement(report):
-        yield "A reviewer reads this pull request's contract, and adopts it by commenting `/checker agree`."
     else:
-        yield "Give the Checker what it lacks, such as a test or a criterion that it can run, then push or `/recheck`."
+        if awaits_agreement(report) or any(_AGREE in note for note in report.notes):
+            yield "A reviewer reads this pull request's contract, and adopts it by commenting `/checker agree`."
+        if not awaits_agreement(report):
+            yield "Give the Checker what it lacks, such as a test or a criterion that it can run, and push."
     yield "A reviewer who has judged the change passes this commit with `/checker accept REASON`. That goes on record."
 
 
 def provenance(report: Report) -> str:
     facts = []
     if report.head and report.base:
-        facts.append(f"Checked `{short(report.head)}` against `{short(report.base)}` in {report.seconds:.1f} s.")
+        took = f", checked in {report.seconds:.1f} s" if report.seconds else ""
+        facts.append(f"Commit `{short(report.head)}` against `{short(report.base)}`{took}.")
     if report.knowledge_commit:
         facts.append(f"Lessons from knowledge commit `{short(report.knowledge_commit)}`.")
     if report.model:

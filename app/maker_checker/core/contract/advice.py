@@ -46,7 +46,7 @@ def advice_on(contract: Contract, path: str) -> Iterator[str]:
         )
     if prose * 2 > count:
         yield (
-            f"`{path}` is mostly prose ({prose} of {count} criteria), which cannot be run. "
+            f"`{path}` is mostly prose ({prose} of {count}), which cannot be run. "
             "Where you can, give an example instead: `test: f(input) -> expected`."
         )
     if contract.settings != Settings() and "/sprints/" in f"/{path}":

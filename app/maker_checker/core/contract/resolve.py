@@ -23,7 +23,10 @@ class InvalidContractError(UserError):
     """There are no rules to check against."""
 
     def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__("\n".join(map(str, problems)))
+        more = f" `maker-checker validate` lists all {len(problems)} mistakes." if len(problems) > 1 else ""
+        super().__init__(
+            f"The contract is invalid at `{problems[0].path}:{problems[0].line}`. {problems[0].message}{more}"
+        )
         self.findings = _findings(problems)
 
 
