@@ -1,8 +1,9 @@
 """Real sandboxes for tests."""
 
+import os
 from pathlib import Path
 
-SHARED = Path(__file__).parents[2] / ".cache" / "sandbox"
+SHARED = Path(__file__).parents[2] / ".cache" / f"sandbox-{os.geteuid()}"
 
 
 def share_tools(data_dir):

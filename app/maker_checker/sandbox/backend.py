@@ -22,6 +22,8 @@ class Platform:
 
     python: str
     python_version: str
+    python_build: str
+    """Equal where the same installed packages work."""
     identity: str
     path: str
     site_packages: tuple[str, ...] = ()
@@ -41,8 +43,8 @@ class Launch:
     """File systems inside that have their own size, and so are full when the disk limit is reached."""
     handles: tuple[int, ...] = ()
     """Open files that the launcher inherits."""
-    out_of_memory: Callable[[int], bool] = lambda exit_code: False
-    """Given the launcher's exit code, whether the kernel has killed a process for passing the memory limit."""
+    out_of_memory: Callable[[int | None], bool] = lambda exit_code: False
+    """Given the launcher's exit code, if any yet, whether the kernel has killed a process for passing the memory limit."""
     force_stop: Callable[[], object] = lambda: None
     """Ends a container that would outlive its launcher."""
 

@@ -82,7 +82,7 @@ class Executor:
                 link = Link(cast(BufferedIOBase, launcher.stdout), cast(BufferedIOBase, launcher.stdin))
                 talk = Conversation(link, ports, self._settings.output_mb * MEGABYTE)
                 talk.begin(self._request(command, launch, env), command.stdin)
-                ending = _wait(talk, disk, self._seconds(command), cancel)
+                ending = _wait(talk, launch, disk, self._seconds(command), cancel)
             complaints.seek(0)
             complaint = complaints.read(2000)
         if ending is Ending.EXITED and launch.out_of_memory(launcher.returncode):
@@ -161,13 +161,15 @@ def _close(writer: BufferedIOBase) -> None:
         writer.close()
 
 
-def _wait(talk: Conversation, disk: DiskWatch, seconds: float, cancel: threading.Event) -> Ending:
+def _wait(talk: Conversation, launch: Launch, disk: DiskWatch, seconds: float, cancel: threading.Event) -> Ending:
     deadline = time.monotonic() + seconds
     while not talk.over.wait(_TICK):
         if cancel.is_set():
             raise CancelledError
         if time.monotonic() >= deadline:
             return Ending.TIMED_OUT
+        if launch.out_of_memory(None):
+            return Ending.OUT_OF_MEMORY
         if disk.is_due() and disk.exceeded():
             return Ending.DISK_FULL
     return talk.ending or Ending.EXITED

@@ -22,7 +22,8 @@ import json, os, platform, site, sys
 folders = [os.path.realpath(path) for path in site.getsitepackages([sys.base_prefix]) if os.path.isdir(path)]
 print(json.dumps({
     "executable": os.path.realpath(sys.executable), "version": platform.python_version().rstrip("+"),
-    "prefix": sys.base_prefix, "build": sys.version, "site_packages": sorted(set(folders)),
+    "prefix": sys.base_prefix, "site_packages": sorted(set(folders)),
+    "build": " ".join([sys.version, platform.machine(), *platform.libc_ver()]),
 }))
 """
 """Run with `-I -S`, this prints what `Interpreter.parse` reads."""

@@ -34,7 +34,7 @@ class Toolbox:
         identity = folders.digest(platform.identity, script)
         toolchain = Toolchain(platform.python, platform.python_version, identity, f"{TOOLS}/bin:{platform.path}")
         code = folders.build_once(
-            self._home / "code" / folders.digest(platform.identity, self._sources),
+            self._home / "code" / folders.digest(platform.python_build, self._sources),
             lambda draft: self._copy_code(draft, toolchain, platform, cancel),
             cancel,
         )
@@ -44,7 +44,9 @@ class Toolbox:
             command = Command(("sh", "-ec", script), toolchain, (Mount(draft, TOOLS, Access.WRITE),), install=True)
             self._require(command, platform, (supervisor,), cancel)
 
-        tools = folders.build_once(self._home / "tools" / identity, install, cancel)
+        tools = folders.build_once(
+            self._home / "tools" / folders.digest(platform.python_build, script), install, cancel
+        )
         return toolchain, (supervisor, Mount(code / "checker_runner", RUNNER), Mount(tools, TOOLS))
 
     def _copy_code(self, draft: Path, toolchain: Toolchain, platform: Platform, cancel: threading.Event) -> None:

@@ -24,6 +24,7 @@ from maker_checker.sandbox.settings import MEGABYTE, SandboxSettings
 from maker_checker.settings import PREFIX
 
 _ISOLATION = ("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--as-pid-1")
+_NO_PYTHON = Platform(python="", python_version="", python_build="", identity="", path="")
 
 
 class Bubblewrap:
@@ -114,7 +115,7 @@ class Bubblewrap:
             (run / "probe").mkdir()
             folders.hand_over(run / "probe")
             mounts = [Mount(run / "probe", "/probe", Access.SCRATCH)]
-            with self.launch(Platform("", "", "", ""), ["/bin/sh", "-c", ": > /probe/file"], mounts, run) as launch:
+            with self.launch(_NO_PYTHON, ["/bin/sh", "-c", ": > /probe/file"], mounts, run) as launch:
                 result = subprocess.run(
                     launch.argv, env={}, cwd="/", input="", capture_output=True, text=True, pass_fds=launch.handles
                 )

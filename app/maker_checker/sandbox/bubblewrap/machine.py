@@ -1,6 +1,5 @@
 """The parts of this machine that a command may see. What is not listed here does not exist for it."""
 
-import platform
 import shutil
 import sys
 from collections.abc import Iterator
@@ -38,7 +37,8 @@ def machine_platform(interpreter: Interpreter) -> Platform:
     return Platform(
         python=interpreter.executable,
         python_version=interpreter.version,
-        identity=repr((interpreter.executable, interpreter.build, node_build, platform.machine(), platform.libc_ver())),
+        python_build=interpreter.build,
+        identity=repr((interpreter.executable, interpreter.build, node_build)),
         path=":".join(path),
         site_packages=tuple(dict.fromkeys(str(Path(folder).resolve()) for folder in _package_folders(interpreter))),
         host_folders=tuple(dict.fromkeys(str(part) for prefix in prefixes for part in _parts_of(prefix))),

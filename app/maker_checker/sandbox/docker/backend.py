@@ -56,8 +56,14 @@ class Docker:
             lent = lent_parts(prefix)
         identity = repr((chosen.id, interpreter.executable, interpreter.build))
         self._setups[identity] = _Setup(chosen, contents.installers, overlay, lent)
-        path = chosen.env.get("PATH", _USUAL_PATH)
-        return Platform(interpreter.executable, interpreter.version, identity, path, interpreter.site_packages)
+        return Platform(
+            python=interpreter.executable,
+            python_version=interpreter.version,
+            python_build=interpreter.build,
+            identity=identity,
+            path=chosen.env.get("PATH", _USUAL_PATH),
+            site_packages=interpreter.site_packages,
+        )
 
     def registries(self, platform: Platform) -> Registries:
         """The image's settings go before the machine's. The paths in them mean nothing here."""

@@ -110,7 +110,7 @@ class Survey:
             result = programs.call(self._argv(image, mounts, inside, "-I", "-S", "-c", _DESCRIBE), cancel)
             return result.stdout
 
-        description = self._kept((image.id, executable, executable.stat().st_mtime), attempt, cancel)
+        description = self._kept((image.id, executable, executable.stat().st_mtime, _DESCRIBE), attempt, cancel)
         found = Interpreter.parse(description) if description else None
         # A build that cannot be moved may start all the same, with the image's own library.
         if found is None or found.prefix != LENT_PYTHON:

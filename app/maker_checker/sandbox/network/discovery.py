@@ -23,6 +23,7 @@ from urllib.parse import unquote, urlsplit
 from uv import find_uv_bin
 
 from maker_checker.sandbox.interface import SandboxError
+from maker_checker.sandbox.network.hosts import Address
 from maker_checker.sandbox.network.registries import Registries, Registry
 
 _UV_VARIABLES = {
@@ -127,6 +128,10 @@ def _basic(user: str, password: str) -> str:
 
 
 def _split_credentials(url: str) -> Registry:
+    try:
+        Address.of(url)
+    except ValueError:
+        raise SandboxError("The address of a registry in the settings of pip, uv or npm is malformed.") from None
     parts = urlsplit(url)
     bare = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
     if "@" not in parts.netloc:
