@@ -44,7 +44,7 @@ class Launch:
     handles: tuple[int, ...] = ()
     """Open files that the launcher inherits."""
     out_of_memory: Callable[[int | None], bool] = lambda exit_code: False
-    """Given the launcher's exit code, if any yet, whether the kernel has killed a process for passing the memory limit."""
+    """Given the launcher's exit code, if any yet: has the kernel killed a process for passing the memory limit?"""
     force_stop: Callable[[], object] = lambda: None
     """Ends a container that would outlive its launcher."""
 

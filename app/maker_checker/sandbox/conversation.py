@@ -44,6 +44,7 @@ class Conversation:
         finally:
             self._link.drop_streams()
             self.over.set()
+        self._link.drain()
 
     def _handle(self, kind: int, channel: int, data: bytes) -> None:
         match Kind(kind):

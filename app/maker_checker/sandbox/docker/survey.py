@@ -57,6 +57,9 @@ class Survey:
         def attempt() -> str:
             if sys.platform == "linux" and not self._try_scratch(image, cancel, overlay=True):
                 return "overlay"
+            plain = programs.call(self._argv(image, [], "sh", "-c", "true"), cancel)
+            if plain.returncode != 0:
+                raise SandboxError(f"Docker cannot start a container: {plain.stderr.strip()[:500]}")
             if complaint := self._try_scratch(image, cancel, overlay=False):
                 raise SandboxError(
                     f"Docker cannot share {self._settings.data_dir} with a container ({complaint}). "

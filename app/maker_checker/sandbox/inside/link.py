@@ -82,6 +82,12 @@ class Link:
             self.send(Kind.OPEN, announce, channel)
         in_background(stream.carry)
 
+    def drain(self) -> None:
+        """A launcher cannot exit while it has output to pass on."""
+        with contextlib.suppress(ValueError):  # already closed
+            while self._reader.read1(CHUNK):
+                pass
+
     def drop_streams(self) -> None:
         for stream in list(self.streams.values()):
             stream.handle(Kind.RESET, b"")
