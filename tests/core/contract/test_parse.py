@@ -139,6 +139,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("ignore: docs\\*", 1, "backslash"),
         ("ignore: '!src'", 1, "leave paths out"),
         ("ignore: '{1..99999}'", 1, "too many paths"),
+        ("allow: '{-1..99999}'", 1, "too many paths"),
         ("- test: f()", 1, "`criteria:` above"),
         ("Just words", 1, "`key: value` pairs"),
         ("sprint: a\n---\nsprint: b", 3, "second YAML document"),

@@ -99,7 +99,7 @@ def _from_fields(node: Node) -> Criterion:
         description=fields.get("description", lambda value, key: "" if is_empty(value) else _one_line(value, key), ""),
         required=fields.get("threshold", lambda value, key: values.choice(value, key, THRESHOLDS), True),
         output=fields.get("output", _pattern, None),
-        paths=fields.get_list("paths", values.glob),
+        paths=fields.get_list("paths", values.path_glob),
         imports=fields.get_list("imports", _import),
     )
     fields.finish()

@@ -30,7 +30,7 @@ def parse_contract(content: bytes | str, path: str) -> Contract:
     contract = Contract(
         sprint=fields.get("sprint", lambda node, key: " ".join(values.text(node, key).split()), None),
         criteria=fields.get("criteria", read_criteria, ()),
-        allow=tuple(dict.fromkeys(fields.get_list("allow", values.code))),
+        allow=tuple(dict.fromkeys(fields.get_list("allow", values.glob))),
         max_iterations=fields.get(
             "max_iterations", partial(values.whole_number, lowest=1, highest=MOST_ITERATIONS), None
         ),

@@ -24,7 +24,7 @@ def read_settings(fields: values.Fields) -> Settings:
     return Settings(
         defaults=defaults,
         projects=fields.get("projects", partial(_projects, defaults=defaults), ()),
-        ignore=fields.get_list("ignore", values.glob),
+        ignore=fields.get_list("ignore", values.path_glob),
         checks=fields.get("checks", _checks, {}),
         gate=fields.get("gate", _gate, Gate()),
         sprint_contract=fields.get("sprint_contract", _sprint_policy, SprintPolicy.ADVISED),

@@ -42,16 +42,21 @@ def code(node: Node, key: str) -> str:
     return value
 
 
-def glob(node: Node, key: str) -> str:
-    value = code(node, key)
+def path_glob(node: Node, key: str) -> str:
+    value = glob(node, key)
     if re.search(r"\\[\w*]", value):
         raise node.error(f"{quoted(value)} has a backslash.", "Separate folders with `/`, on every system.")
     if value.startswith("!"):
         raise node.error(f"`{key}` has no way to leave paths out with `!`.", "List the paths that are meant.")
+    return value
+
+
+def glob(node: Node, key: str) -> str:
+    value = code(node, key)
     variants = 1
     for braces in value.split("{")[1:]:
         variants *= braces.count(",") + 1
-    if variants > MAX_GLOB_VARIANTS or re.search(r"\{\w+\.\.\w", value):
+    if variants > MAX_GLOB_VARIANTS or re.search(r"\{-?\w+\.\.-?\w", value):
         raise node.error(f"The braces in {quoted(value)} stand for too many paths.", "Use `*` in their place.")
     return value
 
