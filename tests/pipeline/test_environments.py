@@ -1,0 +1,83 @@
+"""Installing, and what the cache may and may not carry from one check to the next."""
+
+from maker_checker.workflows.request import Scope
+from tests.support.checking import CONTRACT, check, check_repository, new_bench, only, pull_request, summary_of
+from tests.support.repos import commit, git
+
+COUNTING = """\
+setup: sh install.sh
+criteria: [{id: log, run: cat ~/log, output: '(?s).+'}]
+"""
+
+
+def installs_seen(report):
+    return report.criteria[0].actual.split()
+
+
+def test_what_a_head_wrote_is_reused_for_that_change_alone(tmp_path):
+    bench = new_bench(tmp_path / "data")
+    files = {CONTRACT: COUNTING, "install.sh": "cat name >> ~/log\n", "name": "base\n"}
+    repo = pull_request(tmp_path / "repo", files, {"name": "first\n"})
+
+    def installs(change, **options):
+        return installs_seen(check_repository(repo, bench, scope=Scope("repo", "main", change), **options))
+
+    assert installs("1") == ["base", "first"]
+    commit(repo, {"name": "second\n"})
+    assert installs("1") == ["base", "second"]
+
+    commit(repo, {"name": "own\n", "install.sh": "cat name >> ~/log # other dependencies\n"})
+    assert installs("1") == ["own"]
+    commit(repo, {"name": "later\n"})
+    assert installs("1") == ["own", "later"]
+    assert installs("2") == ["later"]
+    assert installs("1", fresh=True) == ["later"]
+
+
+def test_a_head_that_does_not_install_is_blocked_and_two_such_sides_are_an_error(tmp_path):
+    contract = "setup: sh install.sh\ntests: 'true'\n"
+    failing = {"install.sh": "echo 'error: no compiler' >&2; exit 3\n"}
+    head_only = check(tmp_path / "head", {"install.sh": "true\n"}, failing, contract=contract)
+    both = check(tmp_path / "both", failing, {"notes.txt": "x\n"}, contract=contract)
+
+    assert (head_only.verdict, head_only.scores.functionality) == ("REQUEST_CHANGES", 1)
+    assert "no compiler" in head_only.blocking[0].message
+    assert both.verdict == "ERROR"
+    assert both.reasons[0].startswith("Neither the base nor the head installs")
+
+
+def test_a_package_whose_version_comes_from_git_installs_with_its_test_group(tmp_path):
+    project = {
+        "pyproject.toml": """\
+[build-system]
+requires = ["hatchling", "hatch-vcs"]
+build-backend = "hatchling.build"
+
+[project]
+name = "clock"
+dynamic = ["version"]
+
+[dependency-groups]
+test = ["six"]
+
+[tool.hatch.version]
+source = "vcs"
+""",
+        "src/clock/__init__.py": "",
+        "tests/test_clock.py": """\
+from importlib.metadata import version
+
+import clock
+import six
+
+
+def test_version():
+    assert version("clock").startswith("2.5.")
+""",
+        CONTRACT: only("tests"),
+    }
+    repo = pull_request(tmp_path, project, {"src/clock/__init__.py": "HOURS = 24\n"})
+    git(repo, "tag", "v2.5.0", "main")
+    report = check_repository(repo)
+
+    assert (report.verdict, summary_of(report, "tests").summary) == ("PASS", "1 passed")
