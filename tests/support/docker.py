@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import itertools
+import json
 import os
 import re
 import shutil
@@ -32,9 +33,10 @@ def private_engine():
     # Under /tmp, as the path of a socket must be short.
     with _free_store() as store, tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as state:
         host, log = f"unix://{state}/docker.sock", Path(state, "log")
-        Path(state, "daemon.json").write_text("{}")
+        gvisor = {"path": shutil.which("runsc"), "runtimeArgs": ["--network=none"]}
+        Path(state, "daemon.json").write_text(json.dumps({"runtimes": {"runsc": gvisor}}))
         argv = [dockerd, f"--host={host}", f"--data-root={store}", f"--exec-root={state}", f"--pidfile={state}/pid"]
-        argv += [f"--config-file={state}/daemon.json", f"--add-runtime=runsc={shutil.which('runsc')}", *_NO_NETWORK]
+        argv += [f"--config-file={state}/daemon.json", *_NO_NETWORK]
         with log.open("w") as output, subprocess.Popen(argv, stdout=output, stderr=output) as engine:
             try:
                 _await_start(host, engine, log)

@@ -90,7 +90,8 @@ class Executor:
         if ending is Ending.EXITED and not talk.started:
             cause = complaint.decode(errors="replace").strip()
             raise SandboxError(f"The {self._backend.name} sandbox did not start: {cause}")
-        talk.stderr += complaint
+        if ending is Ending.EXITED and talk.ending is None:
+            talk.stderr += b"\nThe container ended before its command did.\n" + complaint
         return talk, Ending.DISK_FULL if ending is Ending.EXITED and disk.exceeded() else ending
 
     def _request(self, command: Command, launch: Launch, env: Mapping[str, str]) -> dict[str, object]:

@@ -30,21 +30,22 @@ def copy(source: Path, target: Path) -> None:
         raise SandboxError(f"Cannot copy {source}: it is a link.")
     target.mkdir(parents=True, exist_ok=True)
     options = ["-a", "--reflink=auto", "--remove-destination"] if sys.platform == "linux" else ["-RPp"]
-    _insist(["cp", *options, f"{source}/.", str(target)], source, f"copy {source}")
+    _insist(["cp", *options, f"{source}/.", str(target)], f"copy {source}", source, target)
 
 
 def remove(folder: Path) -> None:
     if folder.is_symlink():
         folder.unlink()
     elif folder.exists():
-        _insist(["rm", "-rf", str(folder)], folder, f"delete {folder}")
+        _insist(["rm", "-rf", str(folder)], f"delete {folder}", folder)
 
 
-def _insist(argv: list[str], folder: Path, purpose: str) -> None:
+def _insist(argv: list[str], purpose: str, *to_unlock: Path) -> None:
     """The system's programs cope with trees too deep for Python's. If permissions stop one, they are mended."""
     if _call(argv).returncode == 0:
         return
-    _call(["chmod", "-R", "u+rwX", str(folder)])
+    for folder in to_unlock:
+        _call(["chmod", "-R", "u+rwX", str(folder)])
     if (result := _call(argv)).returncode != 0:
         raise SandboxError(f"Cannot {purpose}: {result.stderr[-500:].strip()!a}")
 
@@ -66,7 +67,7 @@ def hand_over(folder: Path) -> None:
             shutil.copy2(name, own.name)
         Path(own.name).replace(name)
     argv = ["chown", "-hRP", f"{ROOTS_STAND_IN}:{ROOTS_STAND_IN}", str(folder)]
-    _insist(argv, folder, f"give {folder} to the sandbox's user")
+    _insist(argv, f"give {folder} to the sandbox's user")
 
 
 def make_mount_point(root: Path, relative: PurePosixPath) -> None:

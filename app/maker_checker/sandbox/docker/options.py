@@ -19,7 +19,6 @@ _ISOLATION = (
 )
 _CLIENTS_PROXIES = ("http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy")
 """Docker's client passes on its own, credentials and all, unless they are given."""
-_RUNTIME_THREADS = 128
 
 
 def user(engine: Engine) -> tuple[int, int]:
@@ -35,8 +34,8 @@ def container(engine: Engine, image: Image, settings: SandboxSettings) -> Iterat
     if engine.limits_memory:
         yield from (f"--memory={settings.memory_mb}m", f"--memory-swap={settings.memory_mb}m")
     if engine.limits_processes:
-        # Above the limit, so that the supervisor sees it passed and can say so. gVisor's own threads count as well.
-        yield f"--pids-limit={2 * settings.processes + _RUNTIME_THREADS}"
+        # Above the limit, so that the supervisor sees it passed and can say so. gVisor needs several for each.
+        yield f"--pids-limit={8 * settings.processes + 256 if settings.docker_runtime else 2 * settings.processes}"
     # A volume that the image declares would otherwise be the host's disk, with no limit.
     for folder in dict.fromkeys([*IN_MEMORY, *image.volumes]):
         yield f"--tmpfs={folder}:rw,exec,nosuid,nodev,mode=1777,size={settings.disk_mb}m"
