@@ -18,6 +18,7 @@ from maker_checker.settings import load_settings
 from maker_checker.store.database import DatabaseSettings, open_database
 from maker_checker.store.store import Store
 from maker_checker.web.server import listen, run_server
+from maker_checker.web.setup import Setup
 from maker_checker.web.status import status_router
 from maker_checker.web.webhook import Webhook
 from maker_checker.workflows.bench import Bench, open_bench
@@ -65,6 +66,10 @@ def run_service(host: str, port: int, *, with_worker: bool) -> None:
         routers = [webhook.router, status]
         if parts.credentials:
             start(parts.credentials)
+        else:
+            setup = Setup(parts.github_settings, start)
+            routers.append(setup.router)
+            log.warning("no GitHub App yet: open this link to create one", link=setup.link(address))
         log.info("listening", address=address)
         if not stop.is_set():
             run_server(listener, routers)

@@ -1,0 +1,19 @@
+"""One line of the doctor's report."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    health: Health
+    message: str
+    remedy: str = ""
+    """Empty if all is well, or if the message is an error's, which names its own."""
