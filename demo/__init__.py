@@ -1,0 +1,1 @@
+"""`python -m demo`: the real service checks pull requests on a local stand-in for GitHub."""

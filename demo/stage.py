@@ -1,0 +1,68 @@
+"""What the scenes do, each shown as it happens. No verdict is scripted: one that differs from the story ends it."""
+
+import re
+import time
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from demo.screen import Screen
+from demo.service import DemoError, Service
+from fake_github import FakeGitHub, FakePull, FakeRepository
+from fake_github.gitstore import Edits
+
+KNOWLEDGE = "maker-checker/knowledge"
+PATIENCE_SECONDS = 600
+_GREEN_TESTS = re.compile(r"^\| *✅ *\| *tests *\| *([^|]*?) *\|", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Stage:
+    screen: Screen
+    github: FakeGitHub
+    service: Service
+    repo: FakeRepository
+
+    def open_pull(self, title: str, edits: Edits, body: str = "") -> FakePull:
+        pull = self.repo.open_pull(edits, title=title, body=body, author="maker")
+        self._show_diff(f"Pull request #{pull.number}: {title}", pull.base_sha, pull.head_sha)
+        return pull
+
+    def push(self, pull: FakePull, message: str, edits: Edits) -> None:
+        before = pull.head_sha
+        self._show_diff(f"Pushed to #{pull.number}: {message}", before, pull.push(edits, message=message))
+
+    def show_verdict(self, pull: FakePull, conclusion: str, naming: str = "") -> None:
+        """The project's own tests are green throughout the story."""
+
+        def completed() -> bool:
+            self.service.require_alive()
+            return any(run.head_sha == pull.head_sha and run.status == "completed" for run in pull.check_runs)
+
+        started = time.monotonic()
+        with self.screen.waiting("Maker-Checker is running the change in a sandbox"):
+            self.github.wait_until(completed, "the check run", PATIENCE_SECONDS)
+        run = pull.wait_for_check()
+        tests = _GREEN_TESTS.search(run.text)
+        if tests:
+            self.screen.done(f"Checked after {time.monotonic() - started:.0f} s. The project's own tests: {tests[1]}")
+        self.screen.check_run(run)
+        if not tests or run.conclusion != conclusion or naming not in run.markdown:
+            raise DemoError(f"The story expected green tests and a {conclusion} that mentions “{naming}”.")
+
+    def learned(self, pattern: str, containing: str = "") -> tuple[str, str]:
+        """The path and text of such a file on the knowledge branch, once the service has pushed one."""
+
+        def found() -> tuple[str, str] | None:
+            self.service.require_alive()
+            files = self.repo.files(KNOWLEDGE).items()
+            return next(
+                ((path, text) for path, text in files if fnmatchcase(path, pattern) and containing in text), None
+            )
+
+        with self.screen.waiting("Maker-Checker is writing down what it learned"):
+            return self.github.wait_until(found, f"{pattern} on {KNOWLEDGE}")
+
+    def _show_diff(self, title: str, before: str, after: str) -> None:
+        diff = self.repo.git.text("diff", "--unified=2", "--no-prefix", before, after)
+        by_file = re.sub(r"^diff --git \S+ (\S+)\n(?:[^@].*\n)+", r"\n\1\n", diff, flags=re.MULTILINE)
+        self.screen.code(title, re.sub(r"^@@.*\n", "", by_file, flags=re.MULTILINE), "diff")
