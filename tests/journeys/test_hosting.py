@@ -3,7 +3,10 @@
 import re
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
+from maker_checker.jobs.queues import Queues
+from maker_checker.store.database import DatabaseSettings, open_database
 from tests.support.service import Server, Worker, eventually
 from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SHOP, SLOW, conclusions, review_of, running
 
@@ -47,6 +50,20 @@ def test_sigterm_lets_a_running_check_end_and_starts_no_other(own_github, tmp_pa
     assert conclusions(under_way) == ["success"]
     assert all(run.status == "queued" for run in waiting.check_runs)
     assert "Traceback" not in server.log
+    assert_only_old_finished_jobs_are_pruned(server.data_dir)
+
+
+def assert_only_old_finished_jobs_are_pruned(data_dir):
+    database = open_database(DatabaseSettings(data_dir=data_dir))
+    queues = Queues(database)
+    unfinished = sum(queues.depths().values())
+
+    def jobs_left_after(days):
+        queues.prune(datetime.now(UTC) + timedelta(days=days))
+        with database.engine.connect() as connection:
+            return connection.exec_driver_sql("SELECT count(*) FROM workflow_status").scalar()
+
+    assert jobs_left_after(days=7) > jobs_left_after(days=9) == unfinished > 0
 
 
 def test_a_worker_that_cannot_wait_hands_its_check_to_the_next(own_github, tmp_path):

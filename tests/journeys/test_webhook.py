@@ -34,9 +34,8 @@ def deliver(service, body, event="pull_request", **overrides):
     ],
 )
 def test_a_delivery_that_asks_for_nothing_valid_is_not_stored(service, body, overrides, status):
-    stored = len(service.records("delivery stored"))
-    assert deliver(service, body, **overrides).status_code == status
-    assert len(service.records("delivery stored")) == stored
+    assert deliver(service, body, **{"x_github_delivery": "invalid"} | overrides).status_code == status
+    assert "invalid" not in [record["delivery"] for record in service.records("delivery stored")]
 
 
 @pytest.mark.parametrize(

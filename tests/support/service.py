@@ -78,9 +78,10 @@ class Process:
 
     def kill(self):
         """SIGKILL for it and the git that it may be running, as when its machine loses power."""
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+        process = self.process
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
 
     @property
     def log(self):
@@ -109,6 +110,12 @@ class Server(Process):
 
     def start(self):
         return super().start(until="listening")
+
+    def answers(self):
+        try:
+            return self.http.get("/healthz").is_success
+        except httpx.TransportError:
+            return False
 
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""

@@ -56,12 +56,12 @@ class Mirrors:
     @contextmanager
     def open(self, repository_id: int) -> Iterator[Mirror]:
         """While it is open, a mirror is neither removed nor repacked."""
-        fetch_lock = self._lock(repository_id, "fetch")
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with locked(self._lock(repository_id, "use"), shared=True):
             with locked(self._lock(repository_id, "create")):
                 repository = Repository.create(self._git_dir(repository_id))
             repository.git_dir.touch()
-            yield Mirror(repository, fetch_lock)
+            yield Mirror(repository, self._lock(repository_id, "fetch"))
 
     def ids(self) -> list[int]:
         return [int(git_dir.stem) for git_dir in self.folder.glob("*.git") if git_dir.stem.isdigit()]

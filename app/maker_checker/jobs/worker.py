@@ -19,7 +19,6 @@ from maker_checker.workflows.service.jobs import Attempt, CatchUp, ForgetUninsta
 from maker_checker.workflows.service.upkeep import DAY, prune_disk, remove_forgotten
 
 POLL_SECONDS = 0.25
-CATCH_UP_SECONDS = 300
 HAND_BACK_SECONDS = 15
 """How long cancelled checks get to end, once the time for draining is over."""
 
@@ -94,7 +93,7 @@ def _drain(service: Service, queues: Queues) -> None:
 
 def _look_after(service: Service, queues: Queues) -> None:
     # Named by their period, so that of all workers only one does them.
-    queues.submit(CatchUp(name=f"period-{int(time.time() // CATCH_UP_SECONDS)}"))
+    queues.submit(CatchUp(name=f"minute-{int(time.time() // 60)}"))
     queues.submit(ForgetUninstalled(name=f"day-{int(time.time() // DAY)}"))
     remove_forgotten(service)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -62,6 +63,7 @@ class Database:
 
 def open_database(settings: DatabaseSettings) -> Database:
     url = _address(settings)
+    _make_private_folder(settings.data_dir)
     database = Database(_sqlite_engine(url) if url.drivername == "sqlite" else _postgresql_engine(url))
     config = Config()
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
@@ -80,6 +82,14 @@ def open_database(settings: DatabaseSettings) -> Database:
             f"The database at {url} was written by a newer Maker-Checker ({error}). Upgrade, or restore a backup."
         ) from None
     return database
+
+
+def _make_private_folder(data_dir: Path) -> None:
+    try:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=data_dir).close()
+    except OSError as error:
+        raise UserError(f"Cannot write to {data_dir}: {error.strerror}. Choose another {PREFIX}DATA_DIR.") from None
 
 
 def _address(settings: DatabaseSettings) -> sa.URL:

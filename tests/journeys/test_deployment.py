@@ -1,0 +1,100 @@
+"""The image and the Compose files, under a real engine."""
+
+import json
+import os
+import re
+import shutil
+import ssl
+import subprocess
+import tarfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.support.docker import BASE, docker_says, private_engine
+from tests.support.service import eventually, free_port
+from tests.support.shop import BAD, GOOD, SHOP, review_of
+
+pytestmark = pytest.mark.system
+
+ROOT = Path(__file__).parents[2]
+SERVICE_UID = 10001
+
+
+def compose(folder, *arguments, **variables):
+    fetched = ROOT / ".cache/compose/bin/docker-compose"
+    program = [fetched] if fetched.exists() else ["docker", "compose"]
+    done = subprocess.run([*program, *arguments], cwd=folder, env=os.environ | variables, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def deploy(tmp_path):
+    return shutil.copytree(ROOT / "deploy", tmp_path / "deploy", ignore=shutil.ignore_patterns(".env"))
+
+
+def build_image(host, folder):
+    """Nothing is pulled: the images that the Dockerfile starts from are made here, trusting what this machine does."""
+    folder.mkdir()
+    shutil.copy(shutil.which("docker"), folder / "docker")
+    shutil.copy(ssl.get_default_verify_paths().cafile, folder / "trusted.pem")
+    (folder / "Dockerfile").write_text(
+        f"FROM {BASE}\nCOPY docker /usr/local/bin/\nCOPY trusted.pem /etc/\n"
+        "ENV SSL_CERT_FILE=/etc/trusted.pem PIP_CERT=/etc/trusted.pem\n"
+    )
+    docker_says(host, "build", "--tag=stand-in", str(folder))
+    stand_ins = ["--build-arg=BASE=stand-in", "--build-arg=DOCKER_CLIENT=stand-in"]
+    docker_says(host, "build", "--network=host", "--tag=maker-checker", *stand_ins, str(ROOT))
+
+
+def test_the_image_started_by_compose_checks_a_pull_request(own_github, deploy, tmp_path):
+    port, data_dir = free_port(), tmp_path / "data"
+    data_dir.mkdir(mode=0o700)
+    os.chown(data_dir, SERVICE_UID, SERVICE_UID)
+    # The private engine has no bridge, so the service shares the host's loopback with the fake GitHub.
+    (deploy / "compose.override.yml").write_text(
+        "services:\n  serve:\n    network_mode: host\n    ports: !reset []\n"
+        f"    command: [serve, --port, '{port}']\n    environment: {{HEALTH_URL: 'http://127.0.0.1:{port}/healthz'}}\n"
+    )
+    own_github.webhooks.url = f"http://127.0.0.1:{port}/webhook"
+    with private_engine() as host:
+        build_image(host, tmp_path / "stand-in")
+        socket = Path(host.removeprefix("unix://"))
+        settings = own_github.environment() | {
+            "DOCKER_SOCKET": socket,
+            "DOCKER_GID": socket.stat().st_gid,
+            "MAKER_CHECKER_DATA_DIR": data_dir,
+            "MAKER_CHECKER_KNOWLEDGE_SECONDS": 0,
+        }
+        (deploy / ".env").write_text("".join(f"{name}='{value}'\n" for name, value in settings.items()))
+        try:
+            compose(deploy, "up", "--detach", "--no-build", "--wait", DOCKER_HOST=host)
+            assert compose(deploy, "exec", "-T", "serve", "id", "-u", DOCKER_HOST=host).strip() == str(SERVICE_UID)
+
+            pr = own_github.create_repository("acme/shop", SHOP).open_pull(BAD)
+            run = pr.wait_for_check(timeout=400)
+            assert run.conclusion == "failure", run.markdown
+            pr.push(GOOD)
+            assert pr.wait_for_check().conclusion == "success"
+            eventually(lambda: pr.head_sha in review_of(pr), "the record")
+
+            compose(deploy, "stop", DOCKER_HOST=host)
+            assert '"worker stopped"' in compose(deploy, "logs", DOCKER_HOST=host)
+            assert docker_says(host, "ps", "--quiet") == ""
+        finally:
+            print(compose(deploy, "logs", DOCKER_HOST=host))
+            compose(deploy, "down", DOCKER_HOST=host)
+
+
+def test_with_postgresql_only_the_workers_reach_the_engine_and_only_the_server_has_a_port(deploy):
+    (deploy / ".env").write_text("DOCKER_GID=999\nPOSTGRES_PASSWORD=secret\nWORKERS=3\n")
+
+    services = json.loads(compose(deploy, "--file=compose.postgres.yml", "config", "--format=json"))["services"]
+
+    assert [name for name, service in services.items() if "docker.sock" in json.dumps(service)] == ["worker"]
+    assert [name for name, service in services.items() if service.get("ports")] == ["serve"]
+    assert services["worker"]["deploy"]["replicas"] == 3
+    assert services["worker"]["environment"] == services["serve"]["environment"]
+    assert services["serve"]["environment"].keys() >= {"MAKER_CHECKER_DATABASE_URL", "MAKER_CHECKER_DATA_DIR"}
