@@ -5,6 +5,7 @@ It exits with 1 unless every pull request ends with one check run, the right con
 if it failed. The process that takes webhooks is killed too, so some deliveries must be fetched again.
 """
 
+import json
 import os
 import random
 import shutil
@@ -37,7 +38,8 @@ def kill_one(processes, chance):
 
 
 def faults_of(pr, expected, knowledge):
-    records = sum(text.count(pr.head_sha) for path, text in knowledge.items() if path.endswith(f"/{pr.number}.json"))
+    reviews = [json.loads(text) for path, text in knowledge.items() if path.endswith(f"/{pr.number}.json")]
+    records = sum(len(review["checks"]) for review in reviews)
     counts = {"check run": (len(pr.check_runs), 1), "record": (records, 1)}
     counts["comment"] = (len(pr.app_comments), int(expected == "failure"))
     for thing, (found, wanted) in counts.items():

@@ -2,30 +2,33 @@ from datetime import timedelta
 
 import pytest
 
+from maker_checker.core.change import Task
 from maker_checker.core.decisions import RefusedError, parse_score, reverted_pulls, reviewed_check
 from maker_checker.core.history import History
 from tests.support.histories import NOON, checked, finding, requested
 
 FAILED = checked("1", "a", finding("test"))
+SAME = requested("next", "a")
 MINUTE = timedelta(minutes=1)
 
 
 @pytest.mark.parametrize(
-    ("entries", "head", "base", "written_at", "why"),
+    ("entries", "present", "written_at", "why"),
     [
-        ((requested("1", "a"),), "a", "main", NOON, "has been reported yet"),
-        ((*FAILED, requested("2", "b")), "b", "main", NOON, "head has moved"),
-        (FAILED, "a", "release", NOON, "base branch has changed"),
-        (FAILED, "a", "main", NOON - MINUTE, "after you wrote this"),
+        ((requested("1", "a"),), SAME, NOON, "has been reported yet"),
+        ((*FAILED, requested("2", "b")), SAME.but(head="b"), NOON, "head has moved"),
+        (FAILED, SAME.but(base_branch="release"), NOON, "has changed since"),
+        (FAILED, SAME.but(task=Task(description="Contract: lenient")), NOON, "has changed since"),
+        (FAILED, SAME, NOON - MINUTE, "after you wrote this"),
     ],
 )
-def test_a_decision_is_refused_unless_its_author_can_have_seen_the_report(entries, head, base, written_at, why):
+def test_a_decision_is_refused_unless_its_author_can_have_seen_the_report(entries, present, written_at, why):
     with pytest.raises(RefusedError, match=why):
-        reviewed_check(History(entries), head, base, written_at)
+        reviewed_check(History(entries), present, written_at)
 
 
 def test_a_recheck_under_way_does_not_hold_up_a_decision():
-    assert reviewed_check(History((*FAILED, requested("2", "a"))), "a", "main", NOON + MINUTE).id == "1"
+    assert reviewed_check(History((*FAILED, requested("2", "a"))), SAME, NOON + MINUTE).id == "1"
 
 
 @pytest.mark.parametrize("argument", ["code_quality 2", "Code quality: 2/5", "`code-quality`=2 too clever"])

@@ -76,6 +76,8 @@ def test_only_a_reviewer_decides(repo):
     pr.wait_for_check()
 
     assert "no write access" in say(pr, "/recheck", by="stranger")
+    pr.rerun(by="stranger")
+    assert "no write access" in pr.wait_for_comment("reply-rerun").body
     assert "their own pull request" in say(pr, "/checker accept Trust me", by="mia")
     assert "a bot cannot" in say(pr, "/checker accept Beep", by="robot[bot]")
     assert conclusions(pr) == ["failure"]
@@ -123,6 +125,15 @@ def test_help_and_mistyped_commands_get_an_answer_and_quoted_ones_get_none(repo,
 
     assert len(pr.app_comments) == 3, "two replies, and the comment made above in its name"
     assert conclusions(pr) == ["success"]
+
+
+def test_a_command_may_stand_in_a_review(repo):
+    pr = repo.open_pull(BAD)
+    pr.wait_for_check()
+
+    pr.review("Looks right to me.\n\n/checker accept It is a promotion", by="rita")
+
+    assert pr.wait_for_check().conclusion == "success"
 
 
 def test_a_command_that_arrives_twice_is_carried_out_once(repo, github, service):

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from maker_checker.jobs.queues import Queues
 from maker_checker.store.database import DatabaseSettings, open_database
 from tests.support.service import Server, Worker, eventually
-from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SHOP, SLOW, conclusions, review_of, running
+from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SHOP, SLOW, conclusions, recorded_commits, running
 
 
 def test_serve_refuses_to_start_without_a_sandbox(own_github, tmp_path):
@@ -35,7 +35,7 @@ def test_a_kill_loses_neither_a_running_check_nor_what_github_sent_meanwhile(own
 
     assert [conclusions(pr) for pr in (under_way, just_accepted, missed)] == [["failure"], ["success"], ["success"]]
     assert len(under_way.app_comments) == 1
-    assert all(review_of(pr).count(pr.head_sha) == 1 for pr in repo.pulls.values())
+    assert all(recorded_commits(pr) == [pr.head_sha] for pr in repo.pulls.values())
 
 
 def test_sigterm_lets_a_running_check_end_and_starts_no_other(own_github, tmp_path):

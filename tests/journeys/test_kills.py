@@ -9,7 +9,7 @@ import pytest
 from fake_github import FakeGitHub
 from maker_checker.workflows.service.checking import MAX_CRASHES
 from tests.support.service import Server, eventually
-from tests.support.shop import BAD, ENDLESS, KNOWLEDGE, SHOP, conclusions, review_of, running
+from tests.support.shop import BAD, ENDLESS, KNOWLEDGE, SHOP, conclusions, recorded_commits, running
 
 STEPS = [
     ("GET", r"/pulls/1$", b""),
@@ -53,7 +53,7 @@ def test_a_kill_at_every_step_still_gives_one_check_run_one_comment_and_one_reco
         assert server.metric("knowledge_waiting") == 0
     assert conclusions(pr) == ["failure"]
     assert (len(pr.check_runs[0].annotations), len(pr.app_comments), len(pr.repo.log(KNOWLEDGE))) == (1, 1, 1)
-    assert review_of(pr).count(pr.head_sha) == 1
+    assert recorded_commits(pr) == [pr.head_sha]
 
 
 def test_a_check_under_which_workers_keep_dying_ends_as_an_error(own_github, tmp_path):

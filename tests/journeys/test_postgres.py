@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.postgres import private_postgres
 from tests.support.service import Server, Worker, eventually
-from tests.support.shop import BAD, GOOD, KNOWLEDGE, SHOP, SLOW, conclusions, review_of, running, sprint
+from tests.support.shop import BAD, GOOD, KNOWLEDGE, SHOP, SLOW, conclusions, recorded_commits, running, sprint
 
 pytestmark = pytest.mark.system
 
@@ -31,7 +31,7 @@ def test_a_dead_workers_check_moves_to_a_living_one(own_github, postgres, tmp_pa
             assert server.metric("workers") == 1
 
     assert conclusions(pr) == ["failure"]
-    assert review_of(pr).count(pr.head_sha) == 1
+    assert recorded_commits(pr) == [pr.head_sha]
     assert any("grep 12" in text for path, text in repo.files(KNOWLEDGE).items() if path.startswith("contracts/"))
     assert "Traceback" not in heir.log
 

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from tests.support.service import eventually
-from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SLOW, conclusions, review_of, running, say
+from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SLOW, conclusions, recorded_commits, review_of, running, say
 
 
 def test_a_broken_contract_blocks_until_it_is_fixed(repo, service):
@@ -19,7 +19,7 @@ def test_a_broken_contract_blocks_until_it_is_fixed(repo, service):
     assert pr.wait_for_check().conclusion == "success"
 
     service.settle()
-    assert failed in review_of(pr) and pr.head_sha in review_of(pr)
+    assert recorded_commits(pr) == [failed, pr.head_sha]
     assert json.loads(repo.files(KNOWLEDGE)["manifest.json"])["format_version"] == 1
 
 
@@ -47,7 +47,7 @@ def test_a_newer_commit_cancels_the_check_of_the_older(repo, service):
     assert pr.wait_for_check().conclusion == "success"
     service.settle()
     assert conclusions(pr) == ["cancelled", "success"]
-    assert first.head_sha not in review_of(pr)
+    assert recorded_commits(pr) == [pr.head_sha]
 
 
 def test_recheck_and_the_rerun_buttons_check_against_the_base_of_today(repo):
@@ -113,6 +113,12 @@ def test_lost_answers_and_expired_tokens_double_nothing(repo, github, service):
     assert len(pr.app_comments) == 1
     assert len({json.dumps(note) for note in run.annotations}) == len(run.annotations) > 0
     assert len(repo.log(KNOWLEDGE)) == 1
+
+
+def test_a_pull_request_that_the_api_does_not_show_yet_is_asked_for_again(repo, github):
+    github.faults.fail_next("GET", f"{repo.name}/pulls/1$", status=404)
+
+    assert repo.open_pull(GOOD).wait_for_check().conclusion == "success"
 
 
 def test_no_secret_reaches_the_disk_the_log_or_a_command_line(repo, github, service):

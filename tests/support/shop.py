@@ -1,5 +1,7 @@
 """A repository for journeys. It needs no install, so its checks are quick."""
 
+import json
+
 from maker_checker.core.learning.layout import BRANCH as KNOWLEDGE
 
 CONTRACT = ".maker-checker/contract.yml"
@@ -56,3 +58,7 @@ def review_of(pr):
     """The text of the pull request's record on the knowledge branch, once there is one."""
     (text,) = pr.repo.wait_for_file(KNOWLEDGE, f"reviews/*/{pr.number}.json").values()
     return text
+
+
+def recorded_commits(pr):
+    return [check["head"] for check in json.loads(review_of(pr))["checks"]]

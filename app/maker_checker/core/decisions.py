@@ -7,7 +7,7 @@ from maker_checker.core.commands import nearest, split_word
 from maker_checker.core.contract.model import CHECKS_BY_SCORE
 from maker_checker.core.errors import UserError
 from maker_checker.core.findings import Finding
-from maker_checker.core.history import Check, History
+from maker_checker.core.history import Check, History, Requested
 from maker_checker.core.report import ScoreName
 
 # GitHub's times are whole seconds, and its clock is not ours.
@@ -28,19 +28,22 @@ def last_reported(history: History) -> Check:
     return history.reported[-1]
 
 
-def reviewed_check(history: History, head: str, base_branch: str, written_at: datetime) -> Check:
+def reviewed_check(history: History, present: Requested, written_at: datetime) -> Check:
     """A comment names no commit. It is taken to mean the last one reported, unless the reviewer cannot have seen it."""
-    check = last_reported(history)
-    if check.request.head != head:
+    check, head = last_reported(history), present.head[:7]
+    if check.request.head != present.head:
         raise RefusedError(
-            f"the last report is of {check.request.head[:7]}, but the head has moved to {head[:7]}. "
+            f"the last report is of {check.request.head[:7]}, but the head has moved to {head}. "
             "Wait for its report, then comment again."
         )
-    if check.request.base_branch != base_branch:
-        raise RefusedError("the base branch has changed since the last report. Wait for the next, then comment again.")
-    same = (c for c in history.reported if (c.request.head, c.request.base_branch) == (head, base_branch))
-    if min(c.result.at for c in same if c.result) > written_at + _CLOCK_SLACK:
-        raise RefusedError(f"{head[:7]} was reported only after you wrote this. Read its report, then comment again.")
+    if check.request.terms != present.terms:
+        raise RefusedError(
+            "the base branch, the description or the draft state has changed since the last report. "
+            "Wait for the next, then comment again."
+        )
+    times = [same.result.at for same in history.reported if same.result and same.request.terms == present.terms]
+    if min(times) > written_at + _CLOCK_SLACK:
+        raise RefusedError(f"{head} was reported only after you wrote this. Read its report, then comment again.")
     return check
 
 

@@ -1,6 +1,6 @@
 """A pull request's history: the entries that are stored, and what they add up to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Literal, TypeVar
@@ -9,6 +9,7 @@ from pydantic import AwareDatetime, Field
 
 from maker_checker.core.change import Task
 from maker_checker.core.contract.rules import Agreement
+from maker_checker.core.contract.task import task_terms
 from maker_checker.core.findings import Value
 from maker_checker.core.learning.entries import Checked, Origin
 from maker_checker.core.report import Report, Verdict
@@ -37,6 +38,11 @@ class Requested(_Entry):
     def lane(self) -> str | None:
         """None for the pull request itself; each of its commits in a merge queue has a lane of its own."""
         return self.head if self.queued_on else None
+
+    @property
+    def terms(self) -> Hashable:
+        """All of the pull request that its verdict depends on."""
+        return self.head, self.base_branch, task_terms(self.task)
 
 
 class Withdrawn(_Entry):

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from maker_checker.github.events import PayloadError, Uninstalled, parse_event
 from maker_checker.github.signature import is_signed
 from maker_checker.jobs.queues import Queues
-from maker_checker.workflows.service.jobs import ForgetUninstalled, HandleEvent
+from maker_checker.workflows.service.jobs import ForgetUninstalled, HandleEvent, Job, log_context
 
 MAX_BODY_BYTES = 2_000_000
 """Events that we act on stay far below this. GitHub's own limit of 25 MB is for pushes, which we do not take."""
@@ -35,18 +35,21 @@ class Webhook:
         self._turn = asyncio.Lock()
 
     async def receive(self, request: Request) -> JSONResponse:
-        delivery = request.headers.get("x-github-delivery", "")
-        try:
-            body = await self._verified_body(request)
-            if not _DELIVERY.fullmatch(delivery):
-                raise HTTPException(400, "The X-GitHub-Delivery header is missing or malformed.")
-            name = request.headers.get("x-github-event", "")
-            async with self._turn:
-                stored = await asyncio.to_thread(self._store, delivery, name, body)
-        except HTTPException as refusal:
-            log.warning("delivery refused", delivery=delivery[:100], status=refusal.status_code, why=refusal.detail)
-            raise
-        return JSONResponse({"status": "stored" if stored else "ignored"}, 202 if stored else 200)
+        delivery, name = (request.headers.get(f"x-github-{field}", "")[:200] for field in ("delivery", "event"))
+        with structlog.contextvars.bound_contextvars(delivery=delivery):
+            try:
+                body = await self._verified_body(request)
+                # In a thread, as a long comment takes a while to read.
+                job = await asyncio.to_thread(_job_for, delivery, name, body)
+                if job is None:
+                    log.info("delivery ignored", name=name)
+                    return JSONResponse({"status": "ignored"})
+                await self._store(job)
+            except HTTPException as refusal:
+                log.warning("delivery refused", status=refusal.status_code, why=refusal.detail)
+                raise
+            log.info("delivery stored", name=name, **log_context(job))
+        return JSONResponse({"status": "stored"}, 202)
 
     async def _verified_body(self, request: Request) -> bytes:
         if self.secret is None:
@@ -56,25 +59,27 @@ class Webhook:
             raise HTTPException(401, "The signature is missing or wrong. Do GitHub and this service share a secret?")
         return body
 
-    def _store(self, delivery: str, name: str, body: bytes) -> bool:
+    async def _store(self, job: Job) -> None:
         try:
-            event = parse_event(name, _payload(body))
-            if isinstance(event, Uninstalled):
-                self._queues.submit(
-                    ForgetUninstalled(name=delivery, delivery=delivery, installation_id=event.installation_id)
-                )
-            elif event:
-                self._queues.submit(
-                    HandleEvent(repository_id=event.repository.id, name=delivery, delivery=delivery, event=event)
-                )
-        except PayloadError as error:
-            raise HTTPException(400, str(error)) from None
+            async with self._turn:
+                await asyncio.to_thread(self._queues.submit, job)
         except SQLAlchemyError as error:
-            log.error("cannot store a delivery", delivery=delivery, problem=str(error))
+            log.error("cannot store a job", problem=str(error))
             raise HTTPException(503, "The database cannot be reached.") from None
-        number = getattr(event, "number", None)
-        log.info("delivery stored" if event else "delivery ignored", delivery=delivery, name=name, pull_request=number)
-        return event is not None
+
+
+def _job_for(delivery: str, name: str, body: bytes) -> Job | None:
+    if not _DELIVERY.fullmatch(delivery):
+        raise HTTPException(400, "The X-GitHub-Delivery header is missing or malformed.")
+    try:
+        event = parse_event(name, _payload(body))
+    except PayloadError as error:
+        raise HTTPException(400, str(error)) from None
+    if event is None:
+        return None
+    if isinstance(event, Uninstalled):
+        return ForgetUninstalled(name=delivery, delivery=delivery, installation_id=event.installation_id)
+    return HandleEvent(repository_id=event.repository.id, name=delivery, delivery=delivery, event=event)
 
 
 async def _read(request: Request) -> bytes:

@@ -30,16 +30,19 @@ def answer_comment(pull: Pull, state: PullRequest, event: CommandsGiven) -> None
 
 
 def answer_rerun(pull: Pull, state: PullRequest, event: RerunAsked) -> None:
-    """The new check run is the answer. GitHub shows the button only to people with write access."""
+    """Where a new check run appears, that is the answer."""
     key, history = f"rerun-{pull.delivery}", pull.history()
-    if history.reply_to(key) is not None:
+    queued = history.current(event.head)
+    if history.reply_to(key) is not None or not (queued or event.head == state.head.sha):
         return
-    commenter, queued = _commenter(pull, state, event.sender), history.current(event.head)
+    commenter = _commenter(pull, state, event.sender)
     call = Call(pull, state, history, key, commenter.login, now())
-    if queued and not commenter.refusal(COMMANDS["recheck"].role):
-        _keep(call, Effect("", (again(queued, fresh=True),)))
-    elif event.head == state.head.sha:
-        _keep(call, _effect(Command(name="recheck"), commenter, call))
+    effect = _effect(Command(name="recheck"), commenter, call)
+    if not effect.entries:
+        put_comment(pull, f"reply-{key}", f"@{commenter.login}\n\n{effect.reply}")
+    elif queued:
+        effect = Effect(effect.reply, (again(queued, fresh=True),))
+    _keep(call, effect)
 
 
 def _commenter(pull: Pull, state: PullRequest, sender: User) -> Commenter:

@@ -35,7 +35,7 @@ class Call:
 
     def reviewed_check(self) -> Check:
         self.require_open()
-        return reviewed_check(self.history, self.state.head.sha, self.state.base.ref, self.written_at)
+        return reviewed_check(self.history, new_request(self.state), self.written_at)
 
 
 @dataclass(frozen=True)

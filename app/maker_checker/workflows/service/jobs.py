@@ -73,3 +73,9 @@ class Attempt:
     """How often this job has raised an error."""
     crashes: int = 0
     """How often a worker has died under it since."""
+
+
+def log_context(job: Job) -> dict[str, object]:
+    number = job.event.number if isinstance(job, HandleEvent) else job.number if isinstance(job, RunCheck) else None
+    context = {"job": job.kind, "delivery": job.delivery, "repository": job.repository_id, "pull_request": number}
+    return {name: value for name, value in context.items() if value}

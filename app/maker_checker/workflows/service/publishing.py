@@ -137,7 +137,7 @@ def _close(pull: Pull, history: History, check: Check, shown: Shown) -> None:
     seconds = (closed.at - check.request.at).total_seconds()
     if check.report and not check.request.repeats:
         pull.service.store.tallies.add(check.report.verdict, seconds)
-    log.info("verdict reported", head=check.request.head, verdict=report.verdict, seconds=round(seconds, 2))
+    log.info("verdict reported", verdict=report.verdict, conclusion=run.conclusion, seconds=round(seconds, 2))
 
 
 def _complete(pull: Pull, run_id: int, shown: Shown) -> CheckRun:

@@ -3,7 +3,6 @@
 from uuid import uuid4
 
 from maker_checker.core.change import Task
-from maker_checker.core.contract.task import task_terms
 from maker_checker.core.decisions import reverted_pulls
 from maker_checker.core.history import Check, History, Requested, Withdrawn
 from maker_checker.core.learning import entries as learning
@@ -18,7 +17,7 @@ def follow(pull: Pull, state: PullRequest) -> None:
     current = history.current()
     if state.is_open:
         request = new_request(state)
-        if current is None or _terms(current.request) != _terms(request):
+        if current is None or current.request.terms != request.terms:
             pull.record(request)
     elif state.merged and not history.merged:
         pull.record(Withdrawn(at=now(), merged=True), lessons=_lessons_of_merge(pull, state, history))
@@ -49,10 +48,6 @@ def again(check: Check, **changes: object) -> Requested:
 
 def origin_of(state: PullRequest) -> learning.Origin:
     return learning.Origin(key=str(state.number), title=state.title, url=state.html_url, fork=state.is_fork)
-
-
-def _terms(request: Requested) -> object:
-    return request.head, request.base_branch, task_terms(request.task)
 
 
 def _lessons_of_merge(pull: Pull, state: PullRequest, history: History) -> tuple[learning.Entry, ...]:
