@@ -17,7 +17,7 @@ def problems_of(team):
 def test_edits_anywhere_in_a_pattern_and_around_the_team_page_survive(team):
     team.learn(team.push(1, {CODE: BUGGY}, BLANK))
     team.edit({PATTERN: ("count: 1", "count: 1\nowner: ann  # ask her"), "README.md": ("# What our", "# Hello, our")})
-    team.edit({PATTERN: ("This must hold", "Ann says: this must hold")})
+    team.edit({PATTERN: ("Must hold", "Ann says that this must hold")})
 
     team.learn(team.push(1, {CODE: FIXED}), team.push(2, {CODE: BUGGY}, BLANK))
 

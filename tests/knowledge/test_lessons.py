@@ -77,18 +77,29 @@ def test_the_second_merge_makes_both_skills_and_the_third_adds_its_case(team):
         assert skill.body.count(STATEMENT) == skill.body.count("+    if not text.strip():") == 3
         assert "Strip before testing for emptiness." in skill.body
     assert "Strip before testing for emptiness." in team.read(PATTERN)
-    assert lessons.skills_for("maker", ["src/billing.py"], "Round the totals") == ()
+    assert lessons.skills_for("maker", ["src/billing.py"], "Change how we use totals") == ()
     assert len(lessons.skills_for("maker", [], "Validating mail addresses")) == 1
 
 
-def test_false_alarms_make_no_skill_and_leave_the_count(team):
+def test_false_alarms_leave_no_pattern_and_make_no_skill(team):
     for number in (1, 2):
         check = team.push(number, {CODE: BUGGY}, TYPE_ERROR)
         team.learn(check, team.dismissed(number), team.merged(check))
 
-    assert team.files("skills") == []
+    assert team.files("skills") == team.files("patterns") == []
     assert team.manifest()["frequent_defects"] == {}
     assert team.lessons().seen_before(TYPE_ERROR) == ()
+
+
+def test_a_finding_that_a_recheck_does_not_repeat_counts_only_if_it_returns(team):
+    team.learn(checked(1, "1" * 40, BLANK))
+    before = team.read(PATTERN)
+
+    team.learn(checked(2, "2" * 40, BLANK), checked(2, "2" * 40, at=team.tick()))
+    assert team.read(PATTERN) == before
+
+    team.learn(checked(2, "3" * 40, BLANK, at=team.tick()))
+    assert team.read(PATTERN).count("### [#2]") == 1
 
 
 def test_a_merged_sprint_contract_is_kept_with_its_outcome(team):
@@ -99,7 +110,7 @@ def test_a_merged_sprint_contract_is_kept_with_its_outcome(team):
 
     kept = team.read("contracts/2025-03/4-blank.md")
     assert contract in kept
-    assert "`blank`: passed, after failing with `blank: expected 'EMPTY', got 'NO_AT'`" in kept
+    assert "`blank`: passed, after failing with `expected 'EMPTY', got 'NO_AT'`" in kept
 
 
 def test_the_team_page_gives_each_rate_with_its_number_of_cases(team):

@@ -51,7 +51,7 @@ def test_a_recheck_in_another_month_stays_in_its_record_and_is_not_counted_again
 
 def test_a_pattern_gathers_pull_requests_and_gains_the_fix(team):
     team.learn(team.push(1, {CODE: BUGGY}, BLANK))
-    assert "Not yet fixed in #1" in team.read(PATTERN)
+    assert "No fix seen in #1" in team.read(PATTERN)
     assert team.lessons(1).seen_before(BLANK) == ()
     assert team.lessons(2).seen_before(BLANK.but(subject="another")) == (PATTERN,)
 
@@ -60,7 +60,7 @@ def test_a_pattern_gathers_pull_requests_and_gains_the_fix(team):
     pattern = team.read(PATTERN)
     assert "count: 2\n" in pattern
     assert "-    if not text:\n+    if not text.strip():" in pattern
-    assert "Not yet fixed in #1" not in pattern
+    assert "No fix seen in #1" not in pattern
     assert "unrelated" not in pattern
     assert team.manifest()["statistics"]["total"]["repeated_defects"] == 1
 
@@ -73,12 +73,13 @@ def test_a_fix_whose_commits_are_gone_is_recorded_without_its_diff(team):
 
 def test_secrets_in_messages_and_fixes_do_not_reach_the_branch(team):
     token = "ghp_" + "a1B2" * 9
-    leaky = BLANK.but(message=f"got {token}")
+    leaky = BLANK.but(check="tests", message=f"got {token}")
 
     team.learn(team.push(1, {CODE: f"KEY = '{token}'\n"}, leaky), team.push(1, {CODE: "KEY = None\n"}))
 
     assert token[:10] not in team.everything()
-    assert "-KEY = '[redacted]'" in team.read(PATTERN)
+    assert "-KEY = '[redacted]'" in team.everything()
+    assert "got [redacted]" in team.everything()
 
 
 def test_a_fork_leaves_no_text_until_it_is_merged(team):

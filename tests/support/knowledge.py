@@ -16,6 +16,7 @@ START = datetime(2025, 3, 3, 9, tzinfo=UTC)
 CODE = "src/mail/validate.py"
 BUGGY = "def validate(text):\n    if not text:\n        return 'EMPTY'\n    return 'OK' if '@' in text else 'NO_AT'\n"
 FIXED = BUGGY.replace("not text", "not text.strip()")
+EVIDENCE = "expected 'EMPTY', got 'NO_AT'"
 STATEMENT = "validate('  ') → 'EMPTY'"
 PATTERN = "patterns/criteria--wrong-value--mail.validate.md"
 
@@ -23,7 +24,7 @@ BLANK = Finding(
     check="criteria",
     rule="wrong-value",
     subject="blank",
-    message="blank: expected 'EMPTY', got 'NO_AT'",
+    message=f"blank: {EVIDENCE}",
     blocking=True,
     path=CODE,
     line=1,
@@ -49,7 +50,7 @@ def checked(number, head, *findings, at=START, base="b" * 40, fork=False, statem
         base=base,
         head=head,
         scores=Scores(functionality=3 if findings else 5, correctness=5),
-        criteria=(CriterionResult(id="blank", status=status, evidence="EVIDENCE"),),
+        criteria=(CriterionResult(id="blank", status=status, evidence=EVIDENCE),),
         checks=tuple(
             CheckSummary(name=name, status="passed") for name in ("criteria", "tests", "types", "edge_inputs")
         ),

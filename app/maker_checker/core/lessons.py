@@ -1,5 +1,6 @@
 """What the knowledge branch contributes to one check."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -9,6 +10,8 @@ from maker_checker.core.learning.calibration import Rule
 from maker_checker.core.learning.kinds import DefectKind, module_of
 from maker_checker.core.learning.layout import Role
 from maker_checker.core.learning.ranking import rank
+
+_IN_EVERY_SKILL = re.compile(r"\b(how to \w+|use when|changing|reviewing a change to|seen with)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ class Lessons:
         """First those about a module in `paths`, then those that share words with the task, then general ones."""
         skills = {skill.name: skill for skill in self.skills if skill.role == role}
         modules = {module_of(path) for path in paths}
-        scores = dict(rank(task, {name: f"{s.description} {s.module or ''}" for name, s in skills.items()}))
+        topics = {name: _IN_EVERY_SKILL.sub("", f"{s.description} {s.module or ''}") for name, s in skills.items()}
+        scores = dict(rank(task, topics))
         relevant = [s for s in skills.values() if s.module is None or s.module in modules or s.name in scores]
         relevant.sort(key=lambda skill: (skill.module not in modules, -scores.get(skill.name, 0), skill.name))
         return tuple(relevant[:limit])

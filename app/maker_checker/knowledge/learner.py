@@ -77,7 +77,7 @@ class _Learner:
     def _activate(self, record: Record) -> None:
         """What only a merge may do."""
         for probe, case in cases.earned_probes(record):
-            why = f"{probe.description}. " if probe.description else ""
+            why = f"{probe.description.rstrip('.')}. " if probe.description else ""
             probes.keep_probe(self.draft, probe, record, f"{why}Failed in {label(record.change)}: {case.message}")
         learn_skills(self.draft, record)
         contracts.spend_allowances(self.draft, record.standing.used_allowances)

@@ -14,11 +14,11 @@ def link_to(change: str, url: str) -> str:
 def case_section(record: Record, case: Case) -> str:
     """What went wrong in one pull request, and what became of it."""
     title = f": {prose(record.title)}" if record.title else ""
-    place = f"In {code(case.path + (f':{case.line}' if case.line else ''))}:" if case.path else "Found:"
-    parts = [f"### {link_to(record.change, record.url)}{title}", place, block(case.message)]
+    place = f" in {code(case.path + (f':{case.line}' if case.line else ''))}" if case.path else ""
+    parts = [f"### {link_to(record.change, record.url)}{title}"]
     if case.probe:
-        why = f" ({prose(case.probe.description)})" if case.probe.description else ""
-        parts += [f"This must hold, and did not{why}:", block(case.probe.statement)]
+        parts += [f"Must hold: {prose(case.probe.description)}".rstrip(), block(case.probe.statement)]
+    parts.append(f"Found{place}: {prose(case.message) if '`' in case.message else code(case.message, 1000)}")
     return "\n\n".join([*parts, outcome_text(record, case)])
 
 
@@ -32,5 +32,5 @@ def outcome_text(record: Record, case: Case) -> str:
     elif case.outcome is Outcome.WITHDRAWN:
         text = f"**Withdrawn in {change}**, by a recheck or a change of contract. It is not counted."
     else:
-        text = f"**Merged in {change}** with no fix seen." if record.merged_at else f"**Not yet fixed in {change}.**"
+        text = f"**No fix seen in {change}**{', which was merged' if record.merged_at else ''}."
     return f"{text}\n\n**Lesson, as a model worded it:** {prose(case.lesson)}" if case.lesson else text

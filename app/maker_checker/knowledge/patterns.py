@@ -73,12 +73,15 @@ def update_patterns(draft: Draft, old: Record, new: Record) -> dict[str, int]:
         file = files.get(path) or (None if draft.exists(path) or step < 1 else _new_file(case.kind))
         if file is None:  # A person broke or deleted it.
             continue
-        text = _with_case(file.text, (old, before[name]) if name in before else None, new, case)
+        text = _with_case(file.text, (old, before[name]) if name in before else None, (new, case), step)
         if step:
             others = tuple(change for change in file.pattern.seen_in if change != new.change)
             counts[name] = max(file.pattern.count + step, 0)
             text = with_fields(text, count=counts[name], seen_in=listed((*others, new.change) if step > 0 else others))
-        draft.write(path, text)
+        if step < 0 and _says_nothing(text, case.kind):
+            draft.delete(path)
+        else:
+            draft.write(path, text)
     return counts
 
 
@@ -88,10 +91,15 @@ def _new_file(kind: DefectKind) -> PatternFile:
     return parse_pattern(document(kind.model_dump(), body))
 
 
-def _with_case(text: str, earlier: tuple[Record, Case] | None, record: Record, case: Case) -> str:
-    section = case_section(record, case)
-    if earlier is None:
-        return appended(text, section) if text.count("\n### ") < MAX_CASES else text
-    if (untouched := case_section(*earlier)) in text:
-        return text.replace(untouched, section, 1)
-    return text.replace(outcome_text(*earlier), outcome_text(record, case), 1)
+def _says_nothing(text: str, kind: DefectKind) -> bool:
+    """Its only case has turned out to be no defect, and nobody has written in it."""
+    return text.strip() == with_fields(_new_file(kind).text, count=0, seen_in=[]).strip()
+
+
+def _with_case(text: str, earlier: tuple[Record, Case] | None, now: tuple[Record, Case], step: int) -> str:
+    """Our own section is rewritten, or removed if it no longer counts. One that a person has edited stays."""
+    if earlier and (untouched := f"\n{case_section(*earlier)}\n") in text:
+        return text.replace(untouched, "" if step < 0 else f"\n{case_section(*now)}\n", 1)
+    if earlier and outcome_text(*earlier) in text:
+        return text.replace(outcome_text(*earlier), outcome_text(*now), 1)
+    return appended(text, case_section(*now)) if step > 0 and text.count("\n### ") < MAX_CASES else text

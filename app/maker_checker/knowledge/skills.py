@@ -11,6 +11,7 @@ from maker_checker.core.learning.advice import advice_for
 from maker_checker.core.learning.kinds import DefectKind
 from maker_checker.core.learning.layout import SKILLS, Role, pattern_path, skill_path, slug
 from maker_checker.core.learning.record import Record
+from maker_checker.core.learning.redaction import short
 from maker_checker.core.lessons import Skill
 from maker_checker.knowledge.documents import appended, document, read_yaml, split, validated, with_fields
 from maker_checker.knowledge.draft import BrokenFileError, Draft
@@ -66,7 +67,7 @@ def learn_skills(draft: Draft, record: Record) -> None:
         elif len(records := [*_real_cases(draft, kind, file.pattern.merged_in), record]) >= MERGES_FOR_A_SKILL:
             for role in _ROLES:
                 if not draft.exists(skill_path(role, _name(role, kind))):
-                    draft.write(skill_path(role, _name(role, kind)), _new_skill(role, kind))
+                    draft.write(skill_path(role, _name(role, kind)), _new_skill(role, kind, records))
             _add_cases(draft, kind, records)
             text = with_fields(text, skills=[_name(role, kind) for role in _ROLES])
         draft.write(path, text)
@@ -90,12 +91,17 @@ def _name(role: Role, kind: DefectKind) -> str:
     return slug(f"{'avoid' if role == 'maker' else 'find'}-{kind.check}-{kind.rule}-in-{kind.module}", 64)
 
 
-def _new_skill(role: Role, kind: DefectKind) -> str:
+def _new_skill(role: Role, kind: DefectKind, records: list[Record]) -> str:
     advice = advice_for(kind)
     verb, activity, how = (
         ("avoid", "changing", advice.avoid) if role == "maker" else ("find", "reviewing a change to", advice.look)
     )
-    description = f"How to {verb} {advice.headline.lower()} ({kind.rule}). Use when {activity} {kind.module}."
+    cases = (record.examples[kind.name] for record in records)
+    topics = dict.fromkeys((case.probe and case.probe.description) or case.subject for case in cases)
+    description = (
+        f"How to {verb} {advice.headline.lower()} ({kind.rule}). Use when {activity} {kind.module}. "
+        f"Seen with: {short('; '.join(topics), 400)}"
+    )
     fields = {"name": _name(role, kind), "description": description, "metadata": kind.model_dump()}
     why = f"This has happened here in more than one merged pull request. {advice.what}"
     return document(fields, f"\n# {title_of(kind)}\n\n{why}\n\n## How to {verb} it\n\n{how}\n\n## Cases\n")

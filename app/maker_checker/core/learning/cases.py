@@ -96,15 +96,19 @@ def _with_new_cases(cases: list[Case], entry: Checked) -> tuple[Case, ...]:
 
 
 def _new_case(finding: Finding, entry: Checked) -> Case:
+    probe = _probe(finding, entry)
+    # A criterion's message repeats its statement, which the probe already has.
+    results = entry.report.criteria if probe and finding.check == "criteria" else ()
+    message = next((result.evidence for result in results if result.id == finding.subject), finding.message)
     return Case(
         id=finding.id,
         kind=DefectKind.of(finding),
         subject=short(finding.subject),
-        message=short(finding.message),
+        message=short(message),
         blocking=finding.blocking,
         path=short(finding.path) if finding.path else None,
         line=finding.line,
-        probe=_probe(finding, entry),
+        probe=probe,
         seen_at=entry.report.head,
     )
 

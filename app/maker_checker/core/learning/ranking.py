@@ -5,13 +5,13 @@ import re
 from collections.abc import Mapping
 
 _SATURATION, _LENGTH_WEIGHT = 1.2, 0.75
-_FILLER = frozenset("a an and are as at be by do for from how in is it of on or that the to was we what with".split())  # noqa: SIM905
+_FILLER = re.compile("a|an|and|are|as|at|be|by|do|for|from|how|in|is|it|of|on|or|that|the|to|was|we|what|when|with")
 
 
 def terms(query: str) -> list[str]:
     """Each word's stem, so that "validating emails" finds `validate_email`."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", query).casefold())
-    meaningful = [word for word in words if word not in _FILLER] or words
+    meaningful = [word for word in words if not _FILLER.fullmatch(word)] or words
     return list(dict.fromkeys(re.sub(r"(?<=\w{4})(ions?|ing|ies|ed|es|e|s|y)$", "", word) for word in meaningful))
 
 
