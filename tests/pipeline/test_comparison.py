@@ -64,3 +64,10 @@ def test_cancelling_ends_a_check(tmp_path):
             cancel=cancel,
             progress=lambda step: step == "tests" and cancel.set(),
         )
+
+
+def test_a_conflict_does_not_take_a_branch_back_to_older_rules(tmp_path):
+    repo = pull_request(tmp_path, {CONTRACT: "tests: 'true'\n", "a.txt": "start\n"}, {"a.txt": "TODO\n"})
+    advance_main(repo, {"a.txt": "base\n", CONTRACT: "criteria: [{id: todo, must_not_contain: TODO}]\n"})
+
+    assert [finding.subject for finding in check_repository(repo).blocking] == ["todo"]

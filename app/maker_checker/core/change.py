@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
+MAX_FILE_BYTES = 4_000_000
+
 
 class Tree(Protocol):
     """The files of one commit. Links and submodules are listed, but have no content."""
@@ -12,12 +14,28 @@ class Tree(Protocol):
     @property
     def paths(self) -> frozenset[str]: ...
 
-    def read(self, path: str, limit: int = ...) -> bytes | None:
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
         """At most `limit` bytes of a regular file, or None."""
 
 
 def text_of(tree: Tree, path: str) -> str:
     return (tree.read(path) or b"").decode("utf-8-sig", errors="replace")
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A tree in which some paths are as another tree has them."""
+
+    under: Tree
+    over: Tree
+    taken: frozenset[str]
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        return (self.under.paths - self.taken) | (self.over.paths & self.taken)
+
+    def read(self, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        return (self.over if path in self.taken else self.under).read(path, limit)
 
 
 @dataclass(frozen=True)

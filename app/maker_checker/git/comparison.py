@@ -1,9 +1,9 @@
 """The two commits that a check compares: the base, and the head merged into it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from maker_checker.core.change import Change, FileChange, Task
+from maker_checker.core.change import Change, FileChange, Overlay, Task
 from maker_checker.git.diff import diff
 from maker_checker.git.repository import GitError, Repository
 from maker_checker.git.tree import GitTree
@@ -16,6 +16,8 @@ class Comparison:
     base: GitTree
     head: GitTree
     change: Change
+    against_tip: Change
+    """The same against the base branch as it is now, even on a conflict. Contracts are read from this one."""
     conflict: bool
     """The head does not merge, so it stands alone against the merge base."""
     back_to_head: Mapping[str, FileChange]
@@ -33,10 +35,15 @@ def compare(repository: Repository, base: str, head: str, task: Task) -> Compari
     old, new = (base, merged) if merged else (merge_base, head)
     old_tree, new_tree = GitTree(repository, old), GitTree(repository, new)
     back = diff(repository, new, head) if new != head else ()
+    change = against_tip = Change(old_tree, new_tree, diff(repository, old, new), task)
+    if merged is None:
+        tip = GitTree(repository, base)
+        against_tip = replace(change, base=tip, head=Overlay(tip, new_tree, change.paths))
     return Comparison(
         base=old_tree,
         head=new_tree,
-        change=Change(old_tree, new_tree, diff(repository, old, new), task),
+        change=change,
+        against_tip=against_tip,
         conflict=merged is None,
         back_to_head={file.old_path: file for file in back if file.old_path},
     )

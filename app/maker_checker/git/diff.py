@@ -1,11 +1,11 @@
 """What differs between two commits, line by line."""
 
-import os
 import re
 from collections.abc import Iterator
 
 from maker_checker.core.change import FileChange, Hunk
 from maker_checker.git.repository import GitError, Repository
+from maker_checker.git.tree import decode_path
 
 MAX_DIFF_BYTES = 200_000_000
 
@@ -20,7 +20,7 @@ def diff(repository: Repository, old: str, new: str) -> tuple[FileChange, ...]:
     if len(patch) == MAX_DIFF_BYTES:
         raise GitError(f"The diff is larger than {MAX_DIFF_BYTES // 10**6} MB, which is too large to check.")
     sections = iter(_FILE_HEADER.split(patch)[1:])
-    fields = map(os.fsdecode, repository.run(*_DIFF, "--name-status", "-z", old, new).split(b"\0")[:-1])
+    fields = map(decode_path, repository.run(*_DIFF, "--name-status", "-z", old, new).split(b"\0")[:-1])
     changes = []
     for status in fields:
         old_path = next(fields)

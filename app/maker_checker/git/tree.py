@@ -1,13 +1,17 @@
 """The files of a commit, read as blobs."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
+from maker_checker.core.change import MAX_FILE_BYTES
 from maker_checker.git.repository import Repository
 
-MAX_FILE_BYTES = 4_000_000
 _LINK, _SUBMODULE = "120000", "160000"
+
+
+def decode_path(path: bytes) -> str:
+    """Bytes that are not UTF-8 are spelled out, so that every path can be shown, stored and sent."""
+    return path.decode(errors="backslashreplace")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class GitTree:
         for row in self.repository.run("ls-tree", "-r", "-z", "--long", self.commit).split(b"\0")[:-1]:
             facts, _, path = row.partition(b"\t")
             mode, _, oid, size = facts.decode().split()
-            entries[os.fsdecode(path)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
+            entries[decode_path(path)] = Entry(mode, oid, int(size) if size.isdigit() else 0)
         return entries
 
     @cached_property

@@ -27,7 +27,7 @@ def run_check(request: CheckRequest, bench: Bench) -> CheckOutcome:
     try:
         request.progress("contract")
         comparison = compare(request.repository, request.base, request.head, request.task)
-        rules = resolve_rules(comparison.change, request.agreement, request.lessons.spent_allowances)
+        rules = resolve_rules(comparison.against_tip, request.agreement, request.lessons.spent_allowances)
         settled = settle(_results(request, comparison, rules, bench), rules, request.dismissed, request.lessons)
     except UserError as error:
         findings = error.findings if isinstance(error, InvalidContractError) else ()

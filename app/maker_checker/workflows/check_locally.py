@@ -54,5 +54,5 @@ def local_request(local: LocalRepository, options: LocalCheck) -> CheckRequest:
     lessons = local_lessons(local.scratch, local.own, base, scope.change, learn=options.learn)
     request = CheckRequest(local.scratch, base, head, scope, lessons=lessons)
     if options.agree:
-        return replace(request, agreement=agree(compare(local.scratch, base, head, Task()).change))
+        return replace(request, agreement=agree(compare(local.scratch, base, head, Task()).against_tip))
     return request

@@ -1,0 +1,69 @@
+import os
+import threading
+
+import pytest
+
+from maker_checker.core.checks.imports import Imports
+from maker_checker.core.evidence import NoEvidenceError
+from maker_checker.sandbox.cache import Cache, CacheSettings
+from maker_checker.sandbox.interface import Ending, Outcome
+from maker_checker.sandbox.runner import evidence_of
+
+
+def answered(stdout, ending=Ending.EXITED):
+    return Outcome(ending, 0, stdout, b"", 0.0)
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [
+        answered(b""),
+        answered(b"null"),
+        answered(b"[" * 100_000),
+        answered(b'{"evidence": {}}'),
+        answered(b'{"evidence": {"modules": {"a": {"message": "x", "path": "../../etc/passwd"}}}}'),
+        answered(b'{"evidence": {"modules": {}}}', Ending.OUT_OF_MEMORY),
+    ],
+    ids=["empty", "null", "deep", "incomplete", "outside", "over-limit"],
+)
+def test_a_malformed_answer_is_no_evidence(outcome):
+    with pytest.raises(NoEvidenceError):
+        evidence_of(outcome, Imports)
+
+
+def test_text_that_is_not_unicode_is_made_storable():
+    evidence = evidence_of(answered(rb'{"evidence": {"modules": {"a": {"message": "x\udcff"}}}}'), Imports)
+
+    assert "x?" in evidence.model_dump_json()
+
+
+def stock(shelf, key, megabytes=0.0, hours_old=0):
+    shelf.put(key, lambda entry: (entry / "data").write_bytes(b"x" * int(megabytes * 2**20)), threading.Event())
+    moment = (shelf.folder / key / "size").stat().st_mtime - hours_old * 3600
+    os.utime(shelf.folder / key / "size", (moment, moment))
+
+
+def test_pruning_takes_what_has_expired_and_then_the_oldest(tmp_path):
+    cache = Cache(CacheSettings(data_dir=tmp_path, cache_mb=1, cache_hours=5))
+    shelf = cache.shelf("repository", "base", "main")
+    stock(shelf, "new", 0.6)
+    stock(shelf, "older", 0.6, hours_old=1)
+    stock(shelf, "expired", hours_old=6)
+    assert not shelf.has("expired")
+
+    cache.prune()
+
+    assert [entry.name for entry in shelf.folder.iterdir() if entry.is_dir()] == ["new"]
+
+
+def test_an_entry_in_use_is_not_pruned_and_a_forgotten_repository_leaves_nothing(tmp_path):
+    cache = Cache(CacheSettings(data_dir=tmp_path, cache_mb=1))
+    shelf = cache.shelf("repository", "change", "1")
+    stock(shelf, "large", 2)
+
+    with shelf.borrow("large") as entry:
+        cache.prune()
+        assert entry.exists()
+    cache.forget("repository")
+
+    assert not shelf.folder.parent.exists()
