@@ -1,0 +1,1 @@
+"""What the base offers and the head does not."""

@@ -1,0 +1,171 @@
+"""Compare the names of both sides."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from maker_checker.core.change import Change
+from maker_checker.core.checks.api.calls import is_reordered, lost_call, signature_text
+from maker_checker.core.checks.api.evidence import Api, Member, Parameter
+from maker_checker.core.findings import Finding
+from maker_checker.core.languages.python.layout import Layout
+from maker_checker.core.languages.python.published import is_public, is_public_module
+from maker_checker.core.project import Project
+
+
+@dataclass(frozen=True)
+class Sides:
+    base: Api
+    head: Api
+    base_layout: Layout
+    head_layout: Layout
+    change: Change
+    project: Project
+    library: bool
+
+    @cached_property
+    def gone_modules(self) -> list[str]:
+        """Only the outermost of a package that went."""
+        gone = {name for name in self.head.absent if name in self.base_layout.modules}
+        return sorted(name for name in gone if name.rpartition(".")[0] not in gone)
+
+    @property
+    def compared(self) -> list[str]:
+        return [module for module in self.base.modules if module in self.head.modules]
+
+    def gone_words(self) -> list[str]:
+        """The last part of every name that is gone."""
+        names = [
+            name
+            for module in self.compared
+            for name in self.base.modules[module].members.keys() - self.head.modules[module].members.keys()
+        ]
+        return sorted({name.rpartition(".")[2] for name in (*names, *self.head.absent)})
+
+    def python(self, code: str) -> str:
+        return self.project.as_typed(f"python -c {shlex.quote('; '.join(filter(None, [self.project.preload, code])))}")
+
+
+def differences(sides: Sides) -> list[Finding]:
+    findings = [*_gone_modules(sides), *_dropped_exports(sides)]
+    reported = {finding.subject for finding in findings}
+    if not sides.library:
+        return findings
+    origins = set()
+    # Something that is offered under several names is reported under the shortest.
+    changed = sorted(_changed_members(sides), key=lambda pair: (not pair[1].blocking, pair[1].subject.count(".")))
+    for origin, finding in changed:
+        if origin not in origins and finding.subject not in reported:
+            findings.append(finding)
+        origins.add(origin)
+    return findings
+
+
+def _gone_modules(sides: Sides) -> Iterator[Finding]:
+    for module in filter(is_public_module, sides.gone_modules):
+        path = sides.base_layout.modules[module]
+        moved = sides.change.renamed.get(path)
+        if sides.library or not moved:
+            why = ", and whoever imports it from this library will fail" if sides.library else ""
+            message = f"The module `{module}` {f'has moved to `{moved}`' if moved else 'is gone'}{why}."
+            finding = _finding("module-gone", module, message, sides.python(f"import {module}"), blocking=sides.library)
+            yield finding.but(path=moved or path)
+
+
+def _dropped_exports(sides: Sides) -> Iterator[Finding]:
+    for module in sides.compared:
+        old, new = sides.base.modules[module], sides.head.modules[module]
+        for name in old.exports or ():
+            still_offered = name in (new.members if new.exports is None else new.exports)
+            if name not in old.members or not is_public_module(module):
+                continue
+            if not still_offered:
+                message, code = "was dropped from `__all__`", f"from {module} import *; {name}"
+            elif name not in new.members:
+                message, code = "is listed in `__all__`, but is gone", f"from {module} import {name}"
+            else:
+                continue
+            subject = f"{module}.{name}"
+            finding = _finding("export-dropped", subject, f"`{subject}` {message}.", sides.python(code), blocking=True)
+            yield finding.but(path=sides.head_layout.modules.get(module))
+
+
+def _changed_members(sides: Sides) -> Iterator[tuple[str, Finding]]:
+    exported = {
+        member.origin
+        for module, surface in sides.base.modules.items()
+        for name, member in surface.members.items()
+        if "." not in name and is_public(f"{module}.{name}") and _is_front(sides, module)
+    }
+    for module in filter(is_public_module, sides.compared):
+        old, new = sides.base.modules[module], sides.head.modules[module]
+        for name, member in old.members.items():
+            outer = name.partition(".")[0]
+            owner = old.members.get(outer, member)
+            if not is_public(name) or not _is_offered(sides, module, outer, owner):
+                continue
+            if (outer == name or outer in new.members) and (finding := _compare(sides, module, name)):
+                promised = _is_promised(sides, module, outer, has_shorter_name=owner.origin in exported)
+                yield member.origin or finding.subject, finding.but(blocking=finding.blocking and promised)
+
+
+def _is_front(sides: Sides, module: str) -> bool:
+    return "." not in module or sides.base_layout.modules.get(module, "").endswith("/__init__.py")
+
+
+def _is_offered(sides: Sides, module: str, name: str, member: Member) -> bool:
+    """As against what a module imports for its own use."""
+    if (exports := sides.base.modules[module].exports) is not None:
+        return name in exports
+    if member.origin.startswith(f"{module}."):
+        return True
+    home = member.origin.rpartition(".")[0]
+    return bool(home) and not is_public_module(home) and _is_front(sides, module)
+
+
+def _is_promised(sides: Sides, module: str, name: str, *, has_shorter_name: bool) -> bool:
+    """Where a library has a manual, what is neither exported nor in the manual is its own business."""
+    words = sides.base.documented
+    if words is None or sides.base.modules[module].exports is not None or f"{module}.*" in words:
+        return True
+    if "." not in module:
+        return True
+    return name in words and (module in words or _is_front(sides, module) or not has_shorter_name)
+
+
+def _compare(sides: Sides, module: str, name: str) -> Finding | None:
+    old, new = sides.base.modules[module].members[name], sides.head.modules[module].members.get(name)
+    subject, path = f"{module}.{name}", sides.head_layout.modules.get(module)
+    is_callable = old.kind in ("function", "class")
+    if new is None or (is_callable and new.kind in ("value", "module")):
+        what = f"`{subject}` {'can no longer be called' if new else 'is gone'}."
+        code = f"import {module}; assert callable({subject})" if new else f"import {module}; {subject}"
+        return _finding("name-gone", subject, what, sides.python(code), blocking=is_callable).but(path=path)
+    before, after = _as_called(old), _as_called(new)
+    if before is None or after is None:
+        return None
+    signatures = f"It took `{signature_text(before)}`, and now takes `{signature_text(after)}`."
+    if call := lost_call(before, after):
+        arguments = ["None"] * (new.takes_self + len(call.positional)) + [f"{key}=None" for key in call.keywords]
+        code = f"import inspect, {module}; inspect.signature({subject}).bind({', '.join(arguments)})"
+        message = f"The call `{subject}({call})` can no longer be made. {signatures}"
+        finding = _finding("call-broken", subject, message, sides.python(code), blocking=True)
+    elif is_reordered(before, after):
+        code = f"import inspect, {module}; print(inspect.signature({subject}))"
+        message = f"The parameters of `{subject}` have changed places. {signatures}"
+        finding = _finding("parameters-moved", subject, message, sides.python(code), blocking=False)
+    else:
+        return None
+    return finding.but(path=new.path or path, line=new.line)
+
+
+def _as_called(member: Member) -> tuple[Parameter, ...] | None:
+    parameters = member.parameters
+    return parameters[1:] if parameters and member.takes_self and parameters[0].kind != "VAR_POSITIONAL" else parameters
+
+
+def _finding(rule: str, subject: str, message: str, reproduce: str, *, blocking: bool) -> Finding:
+    return Finding(
+        check="api", rule=rule, subject=subject, message=message, blocking=blocking, reproduce=reproduce, allow=subject
+    )
