@@ -1,6 +1,5 @@
 import pytest
 
-from maker_checker.core.errors import UserError
 from maker_checker.core.globs import matches
 
 
@@ -21,6 +20,5 @@ def test_patterns(pattern, path, matched):
     assert matches(path, [pattern]) is matched
 
 
-def test_a_pattern_that_would_run_for_ever_is_refused():
-    with pytest.raises(UserError, match="too long"):
-        matches("a" * 200 + "/b", ["*a" * 30 + "*[0-9]"])
+def test_many_stars_do_not_keep_the_matcher_busy_for_ever():
+    assert not matches("a" * 200, ["*a" * 30 + "*[0-9]"])
