@@ -1,5 +1,8 @@
 BIN := .venv/bin
 
+# The tests start many processes, which would each compile every module again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-system lint setup constraints
 
 demo: setup  ## Watch a pull request being checked, against a local stand-in for GitHub
