@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.docker import private_engine
+from tests.support.docker import NEEDS_ENGINE, private_engine
 from tests.support.sandbox import share_tools
 from tests.support.sandbox_rig import Rig
 
@@ -22,7 +22,7 @@ def data_dir(tmp_path):
     return share_tools(tmp_path / "data")
 
 
-@pytest.fixture(params=["bubblewrap", pytest.param("docker", marks=pytest.mark.system)])
+@pytest.fixture(params=["bubblewrap", pytest.param("docker", marks=NEEDS_ENGINE)])
 def rig(request, data_dir):
     """A test that takes this runs against each back end."""
     if request.param == "docker":

@@ -7,10 +7,10 @@ import pytest
 from maker_checker.sandbox.backends import open_sandbox
 from maker_checker.sandbox.interface import Access, Ending, Mount, SandboxError
 from maker_checker.sandbox.settings import SandboxSettings
-from tests.support.docker import docker_says
+from tests.support.docker import BASE, NEEDS_ENGINE, docker_says
 from tests.support.sandbox_rig import Rig, Site, eventually, said
 
-pytestmark = pytest.mark.system
+pytestmark = NEEDS_ENGINE
 NEVER = threading.Event()
 
 
@@ -93,4 +93,17 @@ def test_gvisor_runs_commands_installs_and_limits(docker):
     assert (folder / "file").read_text() == "before"
     assert rig.python("import time; hog = b'x' * 900_000_000; time.sleep(50)").ending is Ending.OUT_OF_MEMORY
     assert rig.sh("for n in $(seq 40); do sleep 50 & done; wait").ending is Ending.TOO_MANY_PROCESSES
-    assert rig.sh("kill -STOP 1; kill -KILL 1; sleep 50", seconds=3).ending in (Ending.TIMED_OUT, Ending.OUT_OF_MEMORY)
+
+
+def test_a_container_that_stopped_its_supervisor_under_gvisor_is_still_ended(docker):
+    """The fixture sees to it that no container is left."""
+    outcome = docker.using(docker_runtime="runsc").sh("kill -STOP 1; sleep 50", seconds=5)
+    assert outcome.ending is Ending.TIMED_OUT
+
+
+def test_a_container_that_outlived_its_worker_is_ended_at_the_next_start(engine, tmp_path):
+    (tmp_path / "sandbox/runs/left").mkdir(parents=True)
+    docker_says(engine, "run", "--detach", "--network=none", "--name=maker-checker-left", BASE, "sleep", "120")
+    open_sandbox(SandboxSettings(data_dir=tmp_path, sandbox="docker"))
+    assert docker_says(engine, "ps", "--all", "--quiet") == ""
+    assert not (tmp_path / "sandbox/runs/left").exists()

@@ -101,7 +101,7 @@ def test_a_killed_worker_takes_its_container_along_and_its_files_go_later(rig, m
         worker.kill()
     eventually(lambda: not processes_with(mark))
     rig.using()
-    assert list(runs.glob(f"*/root/home/{mark}")) == []
+    eventually(lambda: not list(runs.glob(f"*/root/home/{mark}")))  # another test's sandbox may be at it
 
 
 def test_the_sandbox_says_which_limits_hold(rig):

@@ -12,11 +12,15 @@ import tempfile
 import time
 from pathlib import Path
 
+import pytest
+
 from maker_checker.sandbox import docker
 
 CACHE = Path(__file__).parents[2] / ".cache" / "docker"
 BASE = re.search(r"ARG BASE=(\S+)", Path(docker.__file__).with_name("Dockerfile").read_text())[1]
 """Made by scripts/system/docker.sh: Debian with Node and no Python, under the name of the image it stands for."""
+NEEDS_ENGINE = [pytest.mark.system, pytest.mark.xdist_group("docker")]
+"""One process takes all such tests, so that one engine starts and each image is built once."""
 _NO_NETWORK = ("--iptables=false", "--ip6tables=false", "--bridge=none", "--ip-forward=false", "--ip-masq=false")
 
 

@@ -45,8 +45,6 @@ class Launch:
     """Open files that the launcher inherits."""
     out_of_memory: Callable[[int | None], bool] = lambda exit_code: False
     """Given the launcher's exit code, if any yet: has the kernel killed a process for passing the memory limit?"""
-    force_stop: Callable[[], object] = lambda: None
-    """Ends a container that would outlive its launcher."""
 
 
 class Backend(Protocol):
@@ -63,7 +61,10 @@ class Backend(Protocol):
     def launch(
         self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path
     ) -> AbstractContextManager[Launch]:
-        """`mounts` come parents first. `run` is for the container's own files. On leaving, the container is gone."""
+        """`mounts` come parents first. `run` is for the container's own files."""
+
+    def end_container(self, run: Path) -> None:
+        """End a container by force, if it has outlived its launcher."""
 
 
 def account_files(uid: int, gid: int) -> dict[str, str]:

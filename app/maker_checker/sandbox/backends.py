@@ -1,6 +1,7 @@
 """Chooses a back end, and proves that it works before anything relies on it."""
 
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,9 +24,12 @@ def open_sandbox(settings: SandboxSettings) -> Sandbox:
     problems = []
     for name in automatic if settings.sandbox == "auto" else [settings.sandbox]:
         try:
-            return ContainerSandbox(_BACKENDS[name](settings, home), settings, home)
+            backend = _BACKENDS[name](settings, home)
         except SandboxError as problem:
             problems.append(f"- {problem}")
+        else:
+            folders.remove_abandoned(home / "runs", backend.end_container)
+            return ContainerSandbox(backend, settings, home)
     raise SandboxError("\n".join(["No sandbox works here, and code is never run without one.", *problems]))
 
 
@@ -34,7 +38,7 @@ def _prepare_home(data_dir: Path) -> Path:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         home = (data_dir / "sandbox").resolve()
         home.mkdir(mode=0o700, exist_ok=True)
-        folders.remove_abandoned(home / "runs")
+        tempfile.TemporaryFile(dir=home).close()
         for name in ("code", "tools", "surveys"):
             folders.remove_unused(home / name, _UNUSED_SECONDS)
     except OSError as error:

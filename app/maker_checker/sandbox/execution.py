@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
@@ -78,7 +78,7 @@ class Executor:
         written = [mount.source for mount in command.mounts if mount.access is Access.WRITE]
         disk = DiskWatch(run, written, self._settings.disk_mb * MEGABYTE)
         with tempfile.TemporaryFile(dir=run) as complaints:
-            with _container(launch, complaints) as launcher:
+            with _container(launch, complaints, lambda: self._backend.end_container(run)) as launcher:
                 link = Link(cast(BufferedIOBase, launcher.stdout), cast(BufferedIOBase, launcher.stdin))
                 talk = Conversation(link, ports, self._settings.output_mb * MEGABYTE)
                 talk.begin(self._request(command, launch, env), command.stdin)
@@ -127,7 +127,7 @@ def _prepare(mounts: Sequence[Mount]) -> list[Mount]:
 
 
 @contextlib.contextmanager
-def _container(launch: Launch, complaints: IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
+def _container(launch: Launch, complaints: IO[bytes], force: Callable[[], None]) -> Iterator[subprocess.Popen[bytes]]:
     # Its own session keeps Ctrl-C, which is ours to handle, from the launcher.
     process = subprocess.Popen(
         launch.argv,
@@ -152,7 +152,7 @@ def _container(launch: Launch, complaints: IO[bytes]) -> Iterator[subprocess.Pop
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
-            launch.force_stop()
+            force()
         closing.join()
         reader.close()
 

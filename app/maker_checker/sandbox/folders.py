@@ -147,12 +147,14 @@ def run_folder(parent: Path) -> Iterator[Path]:
             os.close(handle)
 
 
-def remove_abandoned(parent: Path) -> None:
+def remove_abandoned(parent: Path, release: Callable[[Path], None] = lambda folder: None) -> None:
+    """`release` stops whatever may still be using a folder."""
     parent.mkdir(parents=True, exist_ok=True)
     with _locked(parent, fcntl.LOCK_EX):
         folders = list(parent.iterdir())
     for folder in folders:
         with contextlib.suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            release(folder)
             remove(folder)
 
 

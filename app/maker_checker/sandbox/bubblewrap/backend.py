@@ -92,6 +92,9 @@ class Bubblewrap:
                 out_of_memory=lambda exit_code: any(map(cgroup.has_killed, groups)),
             )
 
+    def end_container(self, run: Path) -> None:
+        """The kernel has: it kills process 1 when bubblewrap dies."""
+
     def _without_root(self, words: Sequence[str | Path], root: Path, cgroups: list[Path]) -> list[str]:
         # The program comes with its prefix, where one that is not the system's finds its libraries.
         prefix = self._program.parent.parent

@@ -74,7 +74,7 @@ class Docker:
 
     @contextlib.contextmanager
     def launch(self, platform: Platform, argv: Sequence[str], mounts: Sequence[Mount], run: Path) -> Iterator[Launch]:
-        setup, name, root = self._setups[platform.identity], f"maker-checker-{run.name}", run / "root"
+        setup, name, root = self._setups[platform.identity], _container_name(run), run / "root"
         root.mkdir()
         layout = list(self._own_mounts(platform, setup, root))
         layout += [options.mount(mount, root / f"scratch-{n}", setup.overlay) for n, mount in enumerate(mounts)]
@@ -84,10 +84,12 @@ class Docker:
             [*start, *layout, f"--entrypoint={argv[0]}", setup.image.id, *argv[1:]],
             env=dict(os.environ),  # the client's, not the container's
             sized_folders=options.IN_MEMORY,
-            # The supervisor cannot be killed from inside, so it was the kernel.
+            # Only the kernel kills the supervisor, though gVisor lets the command do so as well.
             out_of_memory=lambda exit_code: exit_code == KILLED,
-            force_stop=lambda: self._engine.ask("rm", "--force", "--volumes", name),
         )
+
+    def end_container(self, run: Path) -> None:
+        self._engine.ask("rm", "--force", "--volumes", _container_name(run))
 
     def _own_mounts(self, platform: Platform, setup: _Setup, root: Path) -> Iterator[str]:
         for name in ("home", "empty"):
@@ -98,3 +100,7 @@ class Docker:
         for name, content in account_files(*options.user(self._engine)).items():
             (root / name).write_text(content)
             yield options.bind(root / name, f"/etc/{name}")
+
+
+def _container_name(run: Path) -> str:
+    return f"maker-checker-{run.name}"
