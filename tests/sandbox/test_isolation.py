@@ -1,6 +1,7 @@
 """What a command cannot see or touch, under every back end."""
 
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Mount
@@ -85,8 +86,9 @@ def test_links_out_of_the_tree_lead_nowhere(rig, tmp_path):
     ]
 
 
-def test_a_folder_is_copied_and_removed_whatever_a_command_left_in_it(rig):
+def test_a_folder_is_copied_and_removed_whatever_a_command_left_in_it(rig, request):
     tree, deep = rig.folder("tree"), rig.folder("deep")
+    request.addfinalizer(lambda: subprocess.run(["rm", "-rf", deep]))  # pytest's own clean-up would choke on it
     code = """
 import os
 os.makedirs("/work/locked/inner"); os.mkfifo("/work/pipe"); open(b"/work/\\xff", "w"); os.chmod("/work/locked", 0)
