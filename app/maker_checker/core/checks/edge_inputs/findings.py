@@ -1,0 +1,146 @@
+"""Choose the differences worth confirming, and put the confirmed ones into words."""
+
+import ast
+import shlex
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from maker_checker.core.checks.edge_inputs.code import ChangedCode
+from maker_checker.core.checks.edge_inputs.differences import Kind
+from maker_checker.core.checks.edge_inputs.evidence import Case, Outcome
+from maker_checker.core.checks.edge_inputs.weighing import Difference
+from maker_checker.core.findings import Finding
+
+_WITNESSES = 3
+_MOST_CONFIRMED = 20
+_MOST_CHANGED_VALUES = 2
+_MOST_QUOTED = 200
+_RULES = {Kind.OUTPUT: "new-output", Kind.TYPE: "changed-type", Kind.SLOW: "slow", Kind.VALUE: "changed-value"}
+
+
+def shortlist(differences: Iterable[Difference]) -> list[Difference]:
+    """A few witnesses for each finding, since the smallest may owe its outcome to the cases before it."""
+    groups = defaultdict(list)
+    for difference in sorted(differences, key=_rank):
+        groups[_rule(difference), difference.function].append(difference)
+    return [witness for group in list(groups.values())[:_MOST_CONFIRMED] for witness in group[:_WITNESSES]]
+
+
+def repeats(difference: Difference, base: Sequence[Outcome], head: Sequence[Outcome]) -> bool:
+    """Whether new processes saw the same. A crash or new output counts even where the value is left to chance."""
+    exact = difference.kind in (Kind.VALUE, Kind.TYPE)
+
+    def same(one: Outcome, other: Outcome) -> bool:
+        if exact:
+            return one.gist == other.gist
+        return (one.ending, one.exception, bool(one.printed)) == (other.ending, other.exception, bool(other.printed))
+
+    pair = difference.pair
+    return all(same(pair.base, again) for again in base) and all(same(pair.head, again) for again in head)
+
+
+def findings_of(confirmed: Iterable[Difference], code: ChangedCode) -> tuple[Finding, ...]:
+    best: dict[tuple[str, str], Difference] = {}
+    for difference in sorted(confirmed, key=_rank):
+        best.setdefault((_rule(difference), difference.function), difference)
+    others = [difference for difference in best.values() if difference.kind is not Kind.VALUE]
+    named = {difference.function for difference in others}
+    values = [found for found in best.values() if found.kind is Kind.VALUE and found.function not in named]
+    return tuple(_finding(difference, code) for difference in (*others, *values[:_MOST_CHANGED_VALUES]))
+
+
+def _rank(difference: Difference) -> tuple[bool, Kind, bool, int, str]:
+    case = difference.pair.case
+    return not difference.blocks, difference.kind, case.doubt == "type", len(case.code), case.code
+
+
+def _rule(difference: Difference) -> str:
+    if difference.pair.case.doubt == "use" and difference.kind in (Kind.VALUE, Kind.TYPE):
+        return "changed-text" if "copy" not in difference.pair.case.imports else "changed-copy"
+    return _RULES.get(difference.kind, difference.pair.head.exception)
+
+
+def _finding(difference: Difference, code: ChangedCode) -> Finding:
+    pair, place = difference.pair, difference.place
+    script = _script(pair.case, pair.head.driver or pair.base.driver)
+    excuse = f" It does not block, because {difference.excuse}." if difference.excuse else ""
+    probe = _probe(difference, script) if difference.blocks else None
+    imports = (*pair.case.imports, *["asyncio"] * ("asyncio.run(" in script))
+    needed = (*imports, *(("contextlib", "io") if difference.kind is Kind.OUTPUT else ()))
+    return Finding(
+        check="edge_inputs",
+        rule=_rule(difference),
+        subject=difference.function,
+        message=_message(difference, script) + excuse,
+        blocking=difference.blocks,
+        path=code.head.layout.modules.get(place.module) if place else None,
+        line=place.line if place else None,
+        reproduce=_reproduction(script, imports, code, shows=difference.kind in (Kind.VALUE, Kind.TYPE)),
+        wrong_behaviour=difference.blocks,
+        allow=difference.function,
+        probe=probe,
+        probe_imports=tuple(_dotted(name, code) for name in dict.fromkeys(needed)) if probe else (),
+    )
+
+
+def _message(difference: Difference, script: str) -> str:
+    base, head, name = difference.pair.base, difference.pair.head, f"`{difference.function}`"
+    text = "; ".join(line.strip() for line in script.splitlines()).replace(":; ", ": ")
+    call = f"`{text}`" if len(text) <= _MOST_QUOTED else f"`{text[:80]} ... {text[-100:]}`"
+    before = f"the base returned `{base.value.shown}`" if base.value else "the base returned"
+    if base.ending == "raised":
+        before = f"the base raised {base.exception}"
+    raised = head.exception + (f" ({head.message.splitlines()[0]})" if head.message.strip() else "")
+    match difference.kind:
+        case Kind.CRASH | Kind.EXCEPTION:
+            return f"{name} now raises {raised} for {call}, where {before}."
+        case Kind.NEW_CRASH:
+            return f"{name} raises {raised} for {call}. The base has no such call to compare with."
+        case Kind.OUTPUT:
+            printed = head.printed.text[:80] if head.printed else ""
+            return f"{name} now prints {printed!r} to standard output for {call}, where the base printed nothing."
+        case Kind.SLOW:
+            return f"{name} was stopped after a second of computing for {call}, where {before}."
+    what = "another type" if difference.kind is Kind.TYPE else "another value"
+    return f"{name} gives {what}: {call} is now `{head.value.shown if head.value else ''}`, where {before}."
+
+
+def _script(case: Case, driver: str) -> str:
+    *preparation, last = case.code.split("\n")
+    return "\n".join([*preparation, f"{driver}({last})" if driver else last])
+
+
+def _probe(difference: Difference, script: str) -> str:
+    """It asks only that the bug is gone, since a fix need not bring back the base's value."""
+    if difference.kind is Kind.CRASH:
+        return f"{script}; True"
+    body = textwrap.indent(script, "    ")
+    return f"with contextlib.redirect_stdout(io.StringIO()) as output:\n{body}\noutput.getvalue() → ''"
+
+
+def _dotted(imported: str, code: ChangedCode) -> str:
+    """A function named like its module keeps the colon, or it would be taken for the module."""
+    dotted = imported.replace(":", ".")
+    return imported if dotted in code.head.layout.modules else dotted
+
+
+def _reproduction(script: str, imports: Sequence[str], code: ChangedCode, *, shows: bool) -> str:
+    project, (*preparation, last) = code.project, script.split("\n")
+    parts = (name.partition(":") for name in imports)
+    lines = [project.preload] if project.preload else []
+    lines += [f"from {module} import {name}" if name else f"import {module}" for module, _, name in parts]
+    program = "\n".join([*lines, *preparation, f"print(repr({last}))" if shows and _is_expression(last) else last])
+    end = "EOF"
+    while end in program.splitlines():
+        end += "_"
+    roots = [root for root in code.head.layout.roots if root != "."]
+    path = f"PYTHONPATH={shlex.quote(':'.join(roots))} " if roots else ""
+    return project.as_typed(f"{path}python - <<'{end}'\n{program}\n{end}")
+
+
+def _is_expression(line: str) -> bool:
+    try:
+        return bool(ast.parse(line, mode="eval"))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False

@@ -1,0 +1,202 @@
+"""Whether a difference blocks, advises, or is not worth a word."""
+
+import ast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from maker_checker.core.checks.edge_inputs import printing
+from maker_checker.core.checks.edge_inputs.code import ChangedCode
+from maker_checker.core.checks.edge_inputs.differences import Kind, Pair, frames_of, is_crash, kinds_of
+from maker_checker.core.checks.edge_inputs.evidence import Case, Outcome, Place, Recording
+from maker_checker.core.checks.edge_inputs.functions import Function, is_private
+
+_ALWAYS_A_SLIP = ("NameError", "UnboundLocalError")
+_SIGNS_OF_NO_SURROUNDINGS = ("AttributeError", "TypeError", "KeyError")
+_PROTOCOLS = {
+    "KeyError": ("__getitem__", "__delitem__", "__missing__", "pop", "remove"),
+    "IndexError": ("__getitem__", "__setitem__", "__delitem__", "pop"),
+    "AttributeError": ("__getattr__",),
+    "StopIteration": ("__next__",),
+    "ZeroDivisionError": ("__truediv__", "__floordiv__", "__mod__"),
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    kind: Kind
+    pair: Pair
+    function: str
+    """The innermost changed function that it passed through; failing that, the one that was called."""
+    place: Place | None
+    excuse: str
+    """Why a crash or new output only advises; empty if nothing speaks for it."""
+
+    @property
+    def blocks(self) -> bool:
+        return self.kind in (Kind.CRASH, Kind.OUTPUT) and not self.excuse
+
+
+@dataclass(frozen=True)
+class Scales:
+    code: ChangedCode
+    recording: Recording
+    """Of the head's tests."""
+    criteria: str
+    """The text of the contract's criteria."""
+    pairs: Sequence[Pair]
+
+    def differences(self) -> list[Difference]:
+        found = (self._difference(kind, pair) for pair in self.pairs for kind in kinds_of(pair))
+        return list(filter(None, found))
+
+    def _difference(self, kind: Kind, pair: Pair) -> Difference | None:
+        frames = frames_of(kind, pair.head)
+        functions = [(found, place) for place in frames if (found := self.code.head.function_at(place))]
+        site = functions[-1][0] if functions else None
+        if (frames and not site) or self._is_no_news(kind, pair, site):
+            return None
+        changed = [(found, place) for found, place in functions if self.code.has_changed(found)]
+        if not (changed or functions):
+            entry = self.code.head.function(pair.case.entry)
+            return Difference(kind, pair, pair.case.entry, entry and Place(module=entry.module, line=entry.span[0]), "")
+        function, place = (changed or functions)[-1]
+        excuse = ""
+        if site and kind in (Kind.CRASH, Kind.OUTPUT):
+            own = self._excuse_for_crash if kind is Kind.CRASH else self._excuse_for_output
+            excuse = own(pair, site) or self._excuse_for_caller(pair)
+        return Difference(kind, pair, function.name, place, excuse)
+
+    def _is_no_news(self, kind: Kind, pair: Pair, site: Function | None) -> bool:
+        case = pair.case
+        if kind is Kind.OUTPUT:
+            return site is None or self._output_is_meant(pair, site)
+        if site and self._exception_is_meant(pair, site):
+            return True
+        if kind is Kind.CRASH:
+            return False
+        if case.doubt in ("type", "option") or any(map(is_private, case.imports)):
+            return True
+        if kind is Kind.NEW_CRASH:
+            return not self._is_worth_telling_of_new_function(pair)
+        return kind in (Kind.VALUE, Kind.EXCEPTION) and not is_crash(pair.head) and self._is_pinned(case)
+
+    def _exception_is_meant(self, pair: Pair, site: Function) -> bool:
+        exception, entry = pair.head.exception, self.code.head.function(pair.case.entry)
+        documented = (ast.get_docstring(function.node) or "" for function in (site, entry) if function)
+        criteria = (line for line in self.criteria.splitlines() if f"{_short_name(pair.case)}(" in line)
+        return (
+            (exception, pair.head.frames[-1]) in self._reached_tests
+            or any(exception in text for text in (*documented, *criteria))
+            or site.node.name in _PROTOCOLS.get(exception, ())
+        )
+
+    def _output_is_meant(self, pair: Pair, site: Function) -> bool:
+        assert pair.head.printed
+        place, before = pair.head.printed.frames[-1], self.code.before(site)
+        expecting = self.code.added_to_tests + self.criteria
+        return (
+            not pair.head.printed.directly
+            or place in self._watched_places
+            or pair.case.entry in self._printing_entries
+            or printing.is_named_for_printing(site)
+            or (before is not None and printing.prints(before))
+            or printing.prints_on_request(site, place.line)
+            or any(text in expecting for text in printing.fixed_texts(site, place.line))
+        )
+
+    def _is_worth_telling_of_new_function(self, pair: Pair) -> bool:
+        entry = self.code.head.function(pair.case.entry)
+        if not entry or self.code.before(entry) or pair.case.doubt:
+            return False
+        if pair.head.exception in _ALWAYS_A_SLIP:
+            return True
+        # A made-up name is in no table.
+        if pair.head.exception == "KeyError" or not self._is_for_outsiders(pair.case):
+            return False
+        return pair.case.entry in self._working_entries or pair.head.exception not in _SIGNS_OF_NO_SURROUNDINGS
+
+    def _is_pinned(self, case: Case) -> bool:
+        """New tests, or the contract, say what the function now does."""
+        return case.entry in self._pinned_entries or f"{_short_name(case)}(" in self.criteria
+
+    def _excuse_for_crash(self, pair: Pair, site: Function) -> str:
+        case, exception = pair.case, pair.head.exception
+        if exception in _ALWAYS_A_SLIP and case.doubt != "type":
+            return ""
+        if case.doubt and (case.doubt != "option" or exception in _SIGNS_OF_NO_SURROUNDINGS):
+            return "callers may never do this"
+        if case.origin == "old-test" and not case.varied:
+            return "the head's tests no longer make this call"
+        if case.entry not in self._working_entries and exception in _SIGNS_OF_NO_SURROUNDINGS:
+            return "no call of it worked here, so it may need to be set up first"
+        if not self.code.has_changed(site) and (exception, site.name) in self._old_crashes:
+            return "the base crashes in the same place on other inputs"
+        return ""
+
+    def _excuse_for_output(self, pair: Pair, site: Function) -> str:
+        gives_nothing = pair.base.value is not None and pair.base.value.type == "None"
+        module = self.code.base.module(site.module)
+        if gives_nothing and module and any(map(printing.prints, module.functions.values())):
+            return "it returns nothing and its module prints elsewhere, so this may be a message for users"
+        return "callers may never do this" if pair.case.doubt == "type" else ""
+
+    def _excuse_for_caller(self, pair: Pair) -> str:
+        """A call that the tests or the project really made needs no excuse, nor does a name that is undefined."""
+        case = pair.case
+        real = not case.varied and case.origin in ("test", "inner")
+        if real or pair.head.exception in _ALWAYS_A_SLIP or self._is_for_outsiders(case):
+            return ""
+        return "it is a helper, and its callers may never pass this"
+
+    def _is_for_outsiders(self, case: Case) -> bool:
+        own = [name for name in case.imports if name.partition(":")[0] in self.code.head.layout.modules]
+        name = _short_name(case)
+        if is_private(name) or any(map(is_private, own)):
+            return False
+        if all(map(self.code.is_exported, own)) and (case.origin != "inner" or not self._has_changed_caller(name)):
+            return True
+        if case.origin in ("test", "old-test") or case.entry in self._tested_entries:
+            return not self._has_changed_caller(name)  # which may have taken over a check
+        return not self.code.is_used_inside(name)
+
+    def _has_changed_caller(self, name: str) -> bool:
+        return any(name in found.mentions and found.node.name != name for found in self.code.functions.values())
+
+    @cached_property
+    def _reached_tests(self) -> set[tuple[str, Place]]:
+        return {(escaped.exception, escaped.place) for escaped in self.recording.raised}
+
+    @cached_property
+    def _tested_entries(self) -> set[str]:
+        return {case.entry for case in self.recording.calls if case.origin == "test"}
+
+    @cached_property
+    def _watched_places(self) -> set[Place]:
+        watched = (pair.head.printed for pair in self.pairs if pair.case.output_watched)
+        return {printed.frames[-1] for printed in watched if printed and printed.frames}
+
+    @cached_property
+    def _printing_entries(self) -> set[str]:
+        return {pair.case.entry for pair in self.pairs if pair.base.printed}
+
+    @cached_property
+    def _working_entries(self) -> set[str]:
+        return {pair.case.entry for pair in self.pairs if pair.head.ending == "returned"}
+
+    @cached_property
+    def _pinned_entries(self) -> set[str]:
+        tested = (pair for pair in self.pairs if pair.case.origin == "test" and not pair.case.varied)
+        differing = {pair.case.entry for pair in tested if pair.base.gist != pair.head.gist}
+        return differing if self.code.added_to_tests else set()
+
+    @cached_property
+    def _old_crashes(self) -> set[tuple[str, str]]:
+        crashes: Iterable[Outcome] = filter(is_crash, (pair.base for pair in self.pairs))
+        sites = ((crash.exception, self.code.base.function_at(crash.frames[-1])) for crash in crashes)
+        return {(exception, site.name) for exception, site in sites if site}
+
+
+def _short_name(case: Case) -> str:
+    """What a caller writes."""
+    return case.entry.removesuffix(".__init__").rpartition(".")[2]

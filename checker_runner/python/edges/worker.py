@@ -1,0 +1,63 @@
+"""Run a search in a new interpreter whose hash seed is fixed, keeping what it found even if it dies."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from ...context import Context, Json, StepError
+from ...events import EventLog, read_events
+from ...shell import run_program
+from ..isolation import enter_project
+
+_LOADER = str(Path(__file__).parents[2] / "__main__.py")
+# A search counts its own CPU time, so that a busy machine does not shorten it. This only ends one that hangs.
+_WALL_SECONDS_PER_CPU_SECOND = 15
+
+
+def bootstrap(module: str, function: str, argument: str) -> str:
+    """One line of Python that calls a function of this package."""
+    return (
+        f"import importlib, runpy; runpy.run_path({_LOADER!r})['load_package'](); "
+        f"importlib.import_module('{__package__}.{module}').{function}({argument!r})"
+    )
+
+
+def gather(module: str, request: Json, context: Context) -> Json:
+    """The cases that a module's `search(request)` yields."""
+    folder = Path(tempfile.mkdtemp())
+    log, job = folder / "cases", folder / "job"
+    log.touch()
+    job.write_text(json.dumps({"module": module, "request": request, "context": context}, default=str))
+    code = "import sys; del sys.path[0]; " + bootstrap("worker", "work", str(folder))
+    seconds = min(context.seconds_left, request["seconds"] * _WALL_SECONDS_PER_CPU_SECOND)
+    done = run_program([sys.executable, "-sBc", code], seconds, env={"PYTHONHASHSEED": str(request["seed"])})
+    events = list(read_events(log))
+    if not events:
+        raise StepError("the project could not be loaded", done.output)
+    return {"runs": [event for event in events if event["event"] == "run"], "timed_out": events[-1]["event"] != "end"}
+
+
+def work(folder: str) -> None:
+    job = json.loads(Path(folder, "job").read_text())
+    log = EventLog(f"{folder}/cases")
+    search = importlib.import_module(job["module"]).search
+    root, project, tools, preload, deadline = job["context"]
+    enter_project(job["request"]["roots"], Context(Path(root), Path(project), Path(tools), preload, deadline))
+    log.add("start")
+    try:
+        for run in search(job["request"]):
+            log.add("run", **run)
+    except OutOfTimeError:
+        log.add("out of time")
+    else:
+        log.add("end")
+    os._exit(0)  # not waiting for threads that the project left
+
+
+class OutOfTimeError(Exception):
+    pass
