@@ -52,7 +52,8 @@ def search(request: Json) -> Iterator[Json]:
     seeds: list[Json] = []
     complete = yield from _recorded(request, stage, seeds)
     called = {seed["entry"] for seed in seeds}
-    seeds += filter(None, (_from_hints(*names, stage) for names in request["entries"] if ".".join(names) not in called))
+    uncalled = [(module, name) for module, name in request["entries"] if f"{module}.{name}" not in called]
+    seeds += filter(None, (_from_hints(module, name, stage) for module, name in uncalled))
     families = [_family(seed, request["words"], stage) for seed in seeds]
     tried: set[str] = set()
     troubles: Counter[str] = Counter()
