@@ -135,3 +135,10 @@ def test_an_id_outlasts_a_moved_line_and_a_new_message():
     original = finding("types", path="a.py", line=1)
 
     assert original.id == original.but(line=9, message="other").id != original.but(subject="y").id
+
+
+def test_dismissing_a_failed_install_does_not_pass_what_never_ran():
+    install = found("install", blocking=1, nothing_works=True)
+    report = report_of(install, found("criteria", vouches=True), dismissed={install.findings[0].id: "a false alarm"})
+
+    assert report.verdict == "ESCALATE"

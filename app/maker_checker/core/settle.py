@@ -9,9 +9,11 @@ from maker_checker.core.contract.rules import Allowance, Rules
 from maker_checker.core.findings import Finding, HeldBack
 from maker_checker.core.globs import matches
 from maker_checker.core.lessons import Lessons
+from maker_checker.core.report import CheckStatus
 from maker_checker.core.results import CheckResult
 
 _CONTRACT_CHECKS = ("criteria", "contract")
+_NOT_INSTALLED = "The failed install does not block, but without it the tests and other checks could not run."
 
 
 @dataclass
@@ -26,15 +28,22 @@ def settle(results: Iterable[CheckResult], rules: Rules, dismissed: Mapping[str,
     settled = Settled()
     for result in results:
         if rules.settings.mode(result.name) is Mode.ADVISORY:
-            result = replace(result, findings=tuple(f.but(blocking=False) for f in result.findings), undecided=())
+            result = _as_advice(result)
         kept = []
         for finding in _distinct(result.findings):
             if reason := _decided(finding, dismissed, lessons) or _allowed(finding, rules.allow, settled):
                 settled.held_back.append(HeldBack(finding=finding, reason=reason))
             else:
                 kept.append(finding)
-        settled.results.append(replace(result, findings=tuple(kept)))
+        result = replace(result, findings=tuple(kept))
+        if result.nothing_works and not result.blocks and result.name == "install":
+            result = replace(result, status=CheckStatus.ERROR, undecided=(_NOT_INSTALLED,))
+        settled.results.append(result)
     return settled
+
+
+def _as_advice(result: CheckResult) -> CheckResult:
+    return replace(result, findings=tuple(finding.but(blocking=False) for finding in result.findings), undecided=())
 
 
 def _distinct(findings: Sequence[Finding]) -> Iterable[Finding]:
