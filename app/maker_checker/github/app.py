@@ -33,7 +33,7 @@ class GitHubApp:
     def serves(self, account: str) -> bool:
         """Anyone can install a public App, and would then run code on this machine. ACCOUNTS says who may."""
         allowed = {name.removeprefix("@").casefold() for name in self._settings.accounts or [self.identity().owner]}
-        return EVERYONE in allowed or account.casefold() in allowed
+        return EVERYONE in allowed or account.casefold() in allowed - {""}
 
     def installations(self) -> list[Installation]:
         return list(self._api.pages("/app/installations", Installation))

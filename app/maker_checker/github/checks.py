@@ -97,7 +97,7 @@ class Checks:
 
     def _annotate(self, run_id: int, heading: dict[str, str], annotations: Sequence[Annotation]) -> None:
         """GitHub appends annotations, so only those that it lacks are sent."""
-        present = self._notes(run_id)
+        present = self._notes(run_id) if self.get(run_id).annotations_count else set()
         missing = [note for note in dict.fromkeys(map(_note, annotations)) if note not in present]
         for start in range(0, len(missing), ANNOTATIONS_PER_REQUEST):
             self._append(run_id, heading, missing[start : start + ANNOTATIONS_PER_REQUEST])

@@ -86,6 +86,7 @@ class CheckRun(Answer):
     status: str
     conclusion: str | None = None
     html_url: Text = ""
+    annotations_count: int = Field(0, validation_alias=AliasPath("output", "annotations_count"))
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class AppIdentity(Answer):
     id: int
     slug: str
     name: str
-    owner: str = Field(validation_alias=_name_of("owner"))
+    owner: Text = Field("", validation_alias=_name_of("owner"))
     html_url: str
     permissions: dict[str, str]
     events: tuple[str, ...]
@@ -140,7 +141,7 @@ class AppIdentity(Answer):
 
 class Installation(Answer):
     id: int
-    account: str = Field("", validation_alias=_name_of("account"))
+    account: Text = Field("", validation_alias=_name_of("account"))
     permissions: dict[str, str]
     events: tuple[str, ...]
     suspended_at: datetime | None = None
