@@ -32,13 +32,14 @@ def test_starting_again_finds_the_run_even_behind_a_newer_one(client, pull):
 @pytest.mark.parametrize("after_effect", [False, True])
 def test_a_failed_request_doubles_no_run_and_no_annotation(github, client, pull, after_effect):
     github.faults.fail_next("POST", "/check-runs$", after_effect=after_effect)
-    github.faults.fail_next("PATCH", "/check-runs/", after_effect=after_effect, times=2)
+    github.faults.fail_next("PATCH", "/check-runs/", after_effect=after_effect, times=3)
 
     client.checks.complete(client.checks.start(pull.head_sha, "1:a").id, "failure", output_with(120))
 
     [run] = pull.check_runs
     assert [note["start_line"] for note in run.annotations] == list(range(1, 121))
-    assert github.faults.count == 3
+    assert github.faults.count == 4
+    assert run.conclusion == "failure"
 
 
 def test_a_restarted_job_adds_only_the_annotations_that_are_missing(client, pull):

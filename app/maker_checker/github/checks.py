@@ -78,44 +78,39 @@ class Checks:
         )
 
     def progress(self, run_id: int, title: str, summary: str) -> CheckRun:
-        return self._update(run_id, {"status": "in_progress", "output": _heading(title, summary)})
+        return self._update(run_id, _heading(title, summary), status="in_progress")
 
     def complete(
         self, run_id: int, conclusion: Conclusion, output: CheckOutput, actions: Sequence[Action] = ()
     ) -> CheckRun:
-        """The conclusion goes last, so that a completed run is a whole one."""
+        """The conclusion goes with the last annotations, so that a completed run is a whole one."""
         heading = _heading(output.title, output.summary)
-        if output.annotations:
-            self._annotate(run_id, heading, output.annotations)
-        body = {
-            "status": "completed",
-            "conclusion": conclusion,
-            "output": heading | {"text": fit(output.text, OUTPUT_BYTES)},
-            "actions": [asdict(action) for action in actions],
-        }
-        return self._update(run_id, body)
+        missing = self._missing(run_id, output.annotations)
+        while len(missing) > ANNOTATIONS_PER_REQUEST:
+            self._update(run_id, heading, missing[:ANNOTATIONS_PER_REQUEST])
+            del missing[:ANNOTATIONS_PER_REQUEST]
+        whole = heading | {"text": fit(output.text, OUTPUT_BYTES)}
+        buttons = [asdict(action) for action in actions]
+        return self._update(run_id, whole, missing, status="completed", conclusion=conclusion, actions=buttons)
 
-    def _annotate(self, run_id: int, heading: dict[str, str], annotations: Sequence[Annotation]) -> None:
-        """GitHub appends annotations, so only those that it lacks are sent."""
-        present = self._notes(run_id) if self.get(run_id).annotations_count else set()
-        missing = [note for note in dict.fromkeys(map(_note, annotations)) if note not in present]
-        for start in range(0, len(missing), ANNOTATIONS_PER_REQUEST):
-            self._append(run_id, heading, missing[start : start + ANNOTATIONS_PER_REQUEST])
-
-    def _append(self, run_id: int, heading: dict[str, str], batch: Sequence[_Note]) -> None:
-        def arrived() -> CheckRun | None:
-            return None if self._notes(run_id).isdisjoint(batch) else self.get(run_id)
-
-        output = {**heading, "annotations": [note.model_dump(exclude_defaults=True) for note in batch]}
-        self._update(run_id, {"output": output}, arrived)
+    def _missing(self, run_id: int, annotations: Sequence[Annotation]) -> list[_Note]:
+        """GitHub appends annotations, so only those that it lacks may be sent."""
+        present = self._notes(run_id) if annotations else set()
+        return [note for note in dict.fromkeys(map(_note, annotations)) if note not in present]
 
     def _notes(self, run_id: int) -> set[_Note]:
+        if not self.get(run_id).annotations_count:
+            return set()
         return set(self.api.pages(f"{self.path}/check-runs/{run_id}/annotations", _Note))
 
-    def _update(
-        self, run_id: int, body: dict[str, Any], done: Callable[[], CheckRun | None] = lambda: None
-    ) -> CheckRun:
-        return self.api.call(Request("PATCH", f"{self.path}/check-runs/{run_id}", body=body), CheckRun, done=done)
+    def _update(self, run_id: int, output: dict[str, Any], notes: Sequence[_Note] = (), **fields: object) -> CheckRun:
+        def arrived() -> CheckRun | None:
+            return self.get(run_id) if notes and not self._notes(run_id).isdisjoint(notes) else None
+
+        if notes:
+            output = output | {"annotations": [note.model_dump(exclude_defaults=True) for note in notes]}
+        request = Request("PATCH", f"{self.path}/check-runs/{run_id}", body=fields | {"output": output})
+        return self.api.call(request, CheckRun, done=arrived)
 
 
 def _heading(title: str, summary: str) -> dict[str, str]:
