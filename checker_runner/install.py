@@ -9,25 +9,34 @@ import sys
 from pathlib import Path
 
 from .context import Context, Json, StepError
+from .python.pytest_version import settle_pytest
 from .shell import run_program, run_shell
+from .submodules import fetch_submodules
 
 
 def observe(request: Json, context: Context) -> Json:
     Path.home().mkdir(parents=True, exist_ok=True)
     environment = os.environ["VIRTUAL_ENV"]
-    if Path(environment).exists():
-        _uninstall_project(environment, context)
-    else:
-        make_environment(environment, context, with_pip=request["with_pip"])
+    is_new = not Path(environment).exists()
+    if is_new:
+        make_environment(environment, context, with_pip=request["seed"])
+        _lend_pip(Path(environment), context)
         # Later steps cannot keep what they compile. A cached environment has its bytecode already.
         os.environ["UV_COMPILE_BYTECODE"] = "1"
+    else:
+        _uninstall_project(environment, context)
+    # Or `uv sync` would replace the environment with one for `.python-version`, whatever the contract says.
+    os.environ.setdefault("UV_PYTHON", "{}.{}".format(*sys.version_info))
+    missing = fetch_submodules(request["submodules"], context)
     attempts = []
     for command in request["commands"]:
         done = run_shell(command, context.seconds_left)
         attempts.append({"command": command, **done._asdict()})
         if done.exit_code == 0 or done.timed_out:
             break
-    return {"attempts": attempts}
+    settles = request["chooses_runner"] and done.exit_code == 0
+    other_runner = settle_pytest(Path(environment), context, is_new=is_new) if settles else None
+    return {"attempts": attempts, "missing_submodules": missing, "other_runner": other_runner}
 
 
 def make_environment(folder: str, context: Context, *, with_pip: bool) -> None:
@@ -36,6 +45,16 @@ def make_environment(folder: str, context: Context, *, with_pip: bool) -> None:
     done = run_program([uv, "venv", *options, folder], context.seconds_left)
     if done.exit_code:
         raise StepError("no virtual environment could be made", done.output)
+
+
+def _lend_pip(environment: Path, context: Context) -> None:
+    """Any script may call pip. Ours costs nothing to offer, and gives way to one that the project installs."""
+    for folder in environment.glob("lib/*/site-packages"):
+        (folder / "maker_checker_pip.pth").write_text(f"{context.tools / 'pip'}\n")
+    for script in (environment / "bin/pip", environment / "bin/pip3"):
+        if not script.exists():
+            script.write_text(f'#!/bin/sh\nexec {environment}/bin/python -m pip "$@"\n')
+            script.chmod(0o755)
 
 
 def _uninstall_project(environment: str, context: Context) -> None:

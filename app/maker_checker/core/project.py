@@ -2,11 +2,13 @@
 
 import posixpath
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from maker_checker.core.change import Change, FileChange, Tree
+from maker_checker.core.globs import matches
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,37 @@ class Project:
     """From the repository's root. An environment is reused for as long as these stay the same."""
     needs_history: bool = False
     """Its build asks git for tags or commits."""
+    members: tuple[str, ...] = ()
+    """Patterns, from its folder, for the folders that it installs and tests itself, and which are never split off."""
+    nested: tuple[str, ...] = ()
+    """From its folder: the projects of the same language below it, which are checked apart."""
+    uses: tuple[str, ...] = ()
+    """From the repository's root: files and folders elsewhere that it depends on."""
+    watched: tuple[str, ...] = ()
+    """If there are any, only a change to files that match these patterns, from its folder, touches it."""
+    builds_rust: bool = False
+    chooses_runner: bool = False
+    """The version of its test runner is ours to choose, since the contract names no `setup`."""
+    submodules: tuple[str, ...] = ()
+    """The repository's, from its root."""
+    neighbours: tuple[str, ...] = ()
+    """The paths of the repository's other projects."""
 
     def in_repository(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.path, path))
 
     def holds(self, path: str) -> bool:
         return self.path == "." or path.startswith(f"{self.path}/")
+
+    def is_touched_by(self, path: str) -> bool:
+        if any(_is_within(path, used) for used in self.uses):
+            return True
+        if not self.holds(path):
+            return False
+        own = path.removeprefix(f"{self.path}/")
+        if not self.has_tests and any(_is_within(own, nested) for nested in self.nested):
+            return False
+        return not self.watched or matches(own, self.watched)
 
     def changed_files(self, change: Change) -> list[FileChange]:
         return [file for file in change.files if self.holds(file.new_path or "") or self.holds(file.old_path or "")]
@@ -46,16 +73,37 @@ class Project:
 
 
 class Folder:
-    """A folder of a tree, as a tree of its own."""
+    """A folder of a tree, as a tree of its own. It does not list what is in the folders `without`."""
 
-    def __init__(self, tree: Tree, path: str) -> None:
-        self._tree = tree
-        self._prefix = "" if path == "." else f"{path}/"
+    def __init__(self, tree: Tree, path: str, without: Sequence[str] = ()) -> None:
+        self.tree = tree
+        self.path = path
+        self.without = without
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        return frozenset(path.removeprefix(self._prefix) for path in self._tree.paths if path.startswith(self._prefix))
+        prefix = "" if self.path == "." else f"{self.path}/"
+        hidden = tuple(f"{prefix}{folder}/" for folder in self.without)
+        return frozenset(
+            path.removeprefix(prefix)
+            for path in self.tree.paths
+            if path.startswith(prefix) and not path.startswith(hidden)
+        )
+
+    @property
+    def lineage(self) -> list[str]:
+        """Its own path and those of the folders above it, nearest first."""
+        return [self.path, *map(str, PurePosixPath(self.path).parents)]
+
+    def in_tree(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.path, path))
+
+    def from_tree(self, path: str) -> str:
+        return posixpath.relpath(f"/{path}", f"/{self.path}")
 
     def read(self, path: str, limit: int | None = None) -> bytes | None:
-        path = posixpath.normpath(self._prefix + path)
-        return self._tree.read(path) if limit is None else self._tree.read(path, limit)
+        return self.tree.read(self.in_tree(path)) if limit is None else self.tree.read(self.in_tree(path), limit)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")

@@ -52,7 +52,7 @@ def conclude(settled: Settled, rules: Rules, lessons: Lessons, *, base: str, hea
         held_back=tuple(settled.held_back),
         not_checked=_unique(line for result in results for line in result.not_checked),
         notes=_unique([*rules.notes, *(note for result in results for note in result.notes), *lessons.problems, *more]),
-        suggested_contract="\n".join(_unique(r.suggested_contract for r in results if r.suggested_contract)),
+        suggested_contract=next((result.suggested_contract for result in results if result.suggested_contract), ""),
         sprint=rules.sprint,
         gate_met=not unmet and not fatal,
         failed_commits=failed_commits,

@@ -49,11 +49,11 @@ class LocalRepository:
         index = Path(self.scratch.git_dir, "index")
         # The user's own git knows their ignore rules, line endings and filters; what it writes goes to the scratch.
         elsewhere = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(self.scratch.git_dir / "objects")}
-        own_index = self.root / _run(self.root, "rev-parse", "--git-path", "index")
+        own_index = self.root / run_users_git(self.root, "rev-parse", "--git-path", "index")
         if own_index.exists():
             shutil.copy2(own_index, index)
-        _run(self.root, "-c", "core.splitIndex=false", "add", "--all", env=elsewhere)
-        tree = _run(self.root, "-c", "core.splitIndex=false", "write-tree", env=elsewhere)
+        run_users_git(self.root, "-c", "core.splitIndex=false", "add", "--all", env=elsewhere)
+        tree = run_users_git(self.root, "-c", "core.splitIndex=false", "write-tree", env=elsewhere)
         if tree == self.scratch.text("rev-parse", f"{head}^{{tree}}"):
             return head
         return self.scratch.text("commit-tree", tree, "-p", head, "-m", "Uncommitted changes")
@@ -63,7 +63,7 @@ class LocalRepository:
 def open_local(path: Path) -> Iterator[LocalRepository]:
     if not path.is_dir():
         raise GitError(f"{path} is not a folder.")
-    git_dir = (path / _run(path, "rev-parse", "--git-common-dir")).resolve()
+    git_dir = (path / run_users_git(path, "rev-parse", "--git-common-dir")).resolve()
     root = Path(_ask(path, "rev-parse", "--show-toplevel") or git_dir)
     own = Repository(git_dir)
     with tempfile.TemporaryDirectory(prefix="maker-checker-") as folder:
@@ -76,7 +76,7 @@ def open_local(path: Path) -> Iterator[LocalRepository]:
         yield LocalRepository(root, own, scratch)
 
 
-def _run(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
+def run_users_git(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
     """Run the user's git, with their configuration. A hook's variables would point it at another repository."""
     inherited = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
     try:
@@ -90,6 +90,6 @@ def _run(folder: Path, *args: str, env: dict[str, str] | None = None) -> str:
 
 def _ask(folder: Path, *args: str) -> str | None:
     try:
-        return _run(folder, *args)
+        return run_users_git(folder, *args)
     except GitError:
         return None

@@ -5,6 +5,7 @@ import json
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -52,9 +53,13 @@ class Workspace:
 @dataclass(frozen=True)
 class Runner:
     sandbox: Sandbox
-    toolchain: Toolchain
     project: Project
     cancel: threading.Event
+
+    @cached_property
+    def toolchain(self) -> Toolchain:
+        """Found when first needed, so that a project that is not run may want one that the machine lacks."""
+        return self.sandbox.toolchain(self.project.python, self.project.image, self.cancel)
 
     def observe(self, step: Step, workspace: Workspace, shape: type[EvidenceT]) -> EvidenceT:
         """Whatever the step writes is thrown away."""

@@ -6,7 +6,7 @@ from maker_checker.core.contract.resolve import InvalidContractError, resolve_ru
 from maker_checker.core.contract.rules import Rules
 from maker_checker.core.errors import UserError
 from maker_checker.core.findings import Finding
-from maker_checker.core.plan import ignored_result, is_ignored
+from maker_checker.core.plan import ignored_result, is_ignored, plan_projects
 from maker_checker.core.report import Report
 from maker_checker.core.results import CheckResult
 from maker_checker.core.settle import settle
@@ -48,8 +48,9 @@ def _results(request: CheckRequest, comparison: Comparison, rules: Rules, bench:
     )
     if is_ignored(comparison.change, rules.settings):
         return [*edits, ignored_result(rules)]
-    with open_trials(request, comparison, rules, bench) as trials:
-        return [*edits, *run_checks(trials, request)]
+    plan = plan_projects(comparison.change, rules.settings)
+    with open_trials(request, comparison, rules, plan.projects, bench) as trials:
+        return [*edits, *plan.results, *run_checks(trials, request)]
 
 
 def _as_seen_from_head(report: Report, comparison: Comparison) -> Report:

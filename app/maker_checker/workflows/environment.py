@@ -11,17 +11,20 @@ from pathlib import Path
 
 from maker_checker.core.checks.install import Attempt, Installation
 from maker_checker.core.evidence import NoEvidenceError
-from maker_checker.core.project import Project
 from maker_checker.git.tree import GitTree
 from maker_checker.sandbox.cache import Shelf, digest
 from maker_checker.sandbox.interface import Access, Mount
 from maker_checker.sandbox.runner import DOWNLOADS, ENV, TREE, Runner, Step, Workspace, evidence_of
 
+_NEEDS_SETUPTOOLS = re.compile(r"\bsetup\.py\b|--no-build-isolation")
+
 
 def environment_key(tree: GitTree, runner: Runner) -> str:
     project = runner.project
     inputs = {path: tree.entries[path].oid for path in project.dependency_files if path in tree.entries}
-    return digest(runner.toolchain.identity, project.path, project.setups, dict(project.env), inputs)
+    return digest(
+        runner.toolchain.identity, project.path, project.setups, project.chooses_runner, dict(project.env), inputs
+    )
 
 
 @contextmanager
@@ -39,9 +42,13 @@ def install(runner: Runner, tree: Path, cached: Path | None) -> tuple[Installati
         env.mkdir()
         downloads.mkdir()
     project = runner.project
-    step = Step(
-        "install", {"commands": project.setups, "with_pip": _needs_pip(project)}, services=False, downloads=True
-    )
+    request = {
+        "commands": project.setups,
+        "seed": any(map(_NEEDS_SETUPTOOLS.search, project.setups[:1])),
+        "submodules": project.submodules,
+        "chooses_runner": project.chooses_runner,
+    }
+    step = Step("install", request, services=False, downloads=True)
     mounts = (
         Mount(tree, TREE, Access.WRITE),
         Mount(env, ENV, Access.WRITE),
@@ -55,14 +62,6 @@ def install(runner: Runner, tree: Path, cached: Path | None) -> tuple[Installati
         attempt = Attempt(command=project.setups[0], exit_code=1, output=output, timed_out=error.timed_out)
         installation = Installation(attempts=(attempt,))
     return installation.but(blocked_hosts=outcome.blocked_hosts), Workspace(tree, env, downloads)
-
-
-def _needs_pip(project: Project) -> bool:
-    """Any command but uv's own may call pip, from a script if not by name."""
-    commands = [
-        setup for setup in project.setups if not setup.startswith("uv ") or re.search(r"(?<!uv )\bpip3? ", setup)
-    ]
-    return bool(commands) if project.language == "python" else any("pip" in command for command in commands)
 
 
 def keep_environment(runner: Runner, folder: Path, key: str, shelf: Shelf) -> None:

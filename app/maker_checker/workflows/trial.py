@@ -1,6 +1,6 @@
 """One project's base and head, ready to be observed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from typing import TypeVar
 from maker_checker.core.change import Change
 from maker_checker.core.contract.rules import Rules
 from maker_checker.core.evidence import NoEvidenceError
-from maker_checker.core.plan import ProjectPlan, plan_projects
+from maker_checker.core.plan import ProjectPlan
 from maker_checker.core.project import Project
 from maker_checker.core.results import CheckResult, confirmed
 from maker_checker.git.comparison import Comparison
@@ -60,7 +60,9 @@ def side_by_side(one: Callable[[], T], other: Callable[[], U]) -> tuple[T, U]:
 
 
 @contextmanager
-def open_trials(request: CheckRequest, comparison: Comparison, rules: Rules, bench: Bench) -> Iterator[list[Trial]]:
+def open_trials(
+    request: CheckRequest, comparison: Comparison, rules: Rules, plans: Sequence[ProjectPlan], bench: Bench
+) -> Iterator[list[Trial]]:
     scope = request.scope
     base_shelf = bench.cache.shelf(scope.repository, "base", scope.base_branch)
     head_shelf = bench.cache.shelf(scope.repository, "change", scope.change)
@@ -68,8 +70,7 @@ def open_trials(request: CheckRequest, comparison: Comparison, rules: Rules, ben
         head_shelf.clear()
 
     def runner(project: Project) -> Runner:
-        toolchain = bench.sandbox.toolchain(project.python, project.image, request.cancel)
-        return Runner(bench.sandbox, toolchain, project, request.cancel)
+        return Runner(bench.sandbox, project, request.cancel)
 
     with ExitStack() as borrowed, bench.work_folder() as folder:
 
@@ -80,4 +81,4 @@ def open_trials(request: CheckRequest, comparison: Comparison, rules: Rules, ben
             head = Side("head", comparison.head, runner(plan.head), storage, base)
             return Trial(comparison.change, rules, head, base, plan.touched)
 
-        yield [trial(number, plan) for number, plan in enumerate(plan_projects(comparison.change, rules.settings))]
+        yield [trial(number, plan) for number, plan in enumerate(plans)]

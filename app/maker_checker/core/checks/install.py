@@ -1,67 +1,149 @@
-"""Whether the project installs."""
+"""Whether the project installs, and as well as it did on the base."""
 
-import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pydantic import Field
 
 from maker_checker.core.change import Change
 from maker_checker.core.evidence import Finished, excerpt
 from maker_checker.core.findings import Finding, Value
+from maker_checker.core.missing_files import files_in_lfs
 from maker_checker.core.project import Project
 from maker_checker.core.report import CheckStatus
 from maker_checker.core.results import CheckResult, listed, skipped
+from maker_checker.core.suggestions import contract_lines
+
+_NOTHING_RAN = ("Nothing that needs the installed project was run.",)
 
 
 class Attempt(Finished):
     command: str
 
 
+class OtherRunner(Value):
+    """Another version of the test runner, since the one that was installed did not start."""
+
+    requirement: str
+    failure: Attempt
+
+
 class Installation(Value):
     attempts: tuple[Attempt, ...]
     """Empty where there is nothing to install."""
     blocked_hosts: tuple[str, ...] = ()
+    other_runner: OtherRunner | None = None
+    missing_submodules: dict[str, Attempt] = Field(default_factory=dict)
 
     @property
     def succeeded(self) -> bool:
         return not self.attempts or self.attempts[-1].succeeded
 
+    @property
+    def is_flawless(self) -> bool:
+        return self.succeeded and len(self.attempts) < 2 and not self.other_runner
 
-def installed(head: Installation) -> CheckResult:
-    return CheckResult(f"`{head.attempts[-1].command}`") if head.attempts else skipped("nothing to install")
+
+def setback(head: Installation, base: Installation | None) -> Attempt | None:
+    """What fails on the head and works on the base. A fallback that works does not make up for it."""
+    if base is None or not base.succeeded:
+        return head.attempts[0] if base is None and not head.succeeded else None
+    failed = [attempt for attempt in head.attempts if not attempt.succeeded]
+    worked = [attempt.command for attempt in base.attempts[-1:]]
+    if same := next((attempt for attempt in failed if attempt.command in worked), None):
+        return same
+    if failed and (len(failed) >= len(base.attempts) or not head.succeeded):
+        return failed[min(max(len(base.attempts), 1), len(failed)) - 1]
+    if head.other_runner and not base.other_runner:
+        return head.other_runner.failure
+    return None
 
 
-def not_installed(head: Installation, base: Installation | None, project: Project, change: Change) -> CheckResult:
-    """`base` is None for a project that the change brings."""
+def judge(head: Installation, base: Installation | None, project: Project, change: Change) -> CheckResult:
+    """`base` is None for a project that the change brings, and where the head leaves nothing to compare."""
+    if attempt := setback(head, base):
+        finding = _finding(attempt, head, project, change)
+        if head.succeeded:
+            return replace(_installed(head, project, change), summary="installs only in part", findings=(finding,))
+        return CheckResult("does not install", findings=(finding,), not_checked=_NOTHING_RAN, nothing_works=True)
+    if head.succeeded:
+        return _installed(head, project, change)
     attempt = head.attempts[0]
-    message = f"`{attempt.command}` {attempt.ending}{_cause(attempt.output)}"
-    if head.blocked_hosts:
-        message += f" It may not reach {listed(head.blocked_hosts)}."
-        message += " The operator can allow a host in `MAKER_CHECKER_INSTALL_HOSTS`."
-    changed = [path for path in project.dependency_files if path in change.paths & change.head.paths]
-    finding = Finding(
-        check="install",
-        rule="does-not-install",
-        subject=project.path,
-        message=f"The project does not install: {message}",
-        blocking=True,
-        path=next(iter(changed), None),
-        reproduce=project.as_typed(attempt.command),
-        detail=excerpt(attempt.output),
-    )
-    not_checked = ("Nothing that needs the installed project was run.",)
-    if base is None or base.succeeded:
-        return CheckResult("does not install", findings=(finding,), not_checked=not_checked, nothing_works=True)
+    lines = contract_lines({"setup": attempt.command}, project)
     return CheckResult(
         "neither side installs",
         CheckStatus.ERROR,
-        findings=(finding.but(blocking=False, preexisting=True),),
-        not_checked=not_checked,
-        fatal=f"Neither the base nor the head installs: {message}",
+        findings=(_finding(attempt, head, project, change).but(blocking=False, preexisting=True),),
+        not_checked=_NOTHING_RAN,
+        fatal=f"Neither the base nor the head installs: {_what_failed(attempt, head)}",
         timed_out=attempt.timed_out,
-        suggested_contract=f"setup: {json.dumps(attempt.command, ensure_ascii=False)}  # change this to what works",
+        suggested_contract=f"# Change `setup` to what works.\n{lines}",
     )
+
+
+def unsteady(head: Installation) -> CheckResult:
+    why = f"The install failed once and then worked, so check again. At first, {_what_failed(head.attempts[0], head)}"
+    return CheckResult("failed once", CheckStatus.ERROR, not_checked=_NOTHING_RAN, fatal=why)
+
+
+def _installed(head: Installation, project: Project, change: Change) -> CheckResult:
+    in_lfs = [path for path in files_in_lfs(change.head) if project.holds(path)]
+    changed = [path for path in head.missing_submodules if change.paths & {path, ".gitmodules"}]
+    return replace(
+        CheckResult(f"`{head.attempts[-1].command}`") if head.attempts else skipped("nothing to install"),
+        not_checked=tuple(_gaps(head, in_lfs)),
+        notes=tuple(_note_on_runner(head)),
+        undecided=(f"The change concerns {listed(changed)}, which could not be fetched.",) if changed else (),
+    )
+
+
+def _gaps(head: Installation, in_lfs: list[str]) -> Iterator[str]:
+    if len(head.attempts) > 1:
+        first, last = head.attempts[0], head.attempts[-1]
+        yield f"The project was installed with `{last.command}`, because {_what_failed(first, head)}"
+    for path, attempt in head.missing_submodules.items():
+        yield f"The submodule `{path}` is missing{_cause(attempt.output)}{_hosts(head)}"
+    if in_lfs:
+        yield f"Files in Git LFS are missing, and only their pointers were there: {listed(in_lfs)}."
+
+
+def _note_on_runner(head: Installation) -> Iterator[str]:
+    if other := head.other_runner:
+        yield f"The tests ran under `{other.requirement}`, because {_what_failed(other.failure, head)}"
+
+
+def _finding(attempt: Attempt, head: Installation, project: Project, change: Change) -> Finding:
+    changed = [path for path in project.dependency_files if path in change.paths & change.head.paths]
+    what = "The install no longer works as it did on the base" if head.succeeded else "The project does not install"
+    return Finding(
+        check="install",
+        rule="does-not-install",
+        subject=project.path,
+        message=f"{what}: {_what_failed(attempt, head)}",
+        blocking=True,
+        path=next(iter(changed), None),
+        reproduce=replace(project, services=()).as_typed(attempt.command),
+        detail=excerpt(attempt.output),
+    )
+
+
+def _what_failed(attempt: Attempt, installation: Installation) -> str:
+    return f"`{attempt.command}` {attempt.ending}{_cause(attempt.output)}{_hosts(installation)}"
+
+
+def _hosts(installation: Installation) -> str:
+    if not installation.blocked_hosts:
+        return ""
+    hosts = listed(installation.blocked_hosts)
+    return f" The install may not reach {hosts}; the operator can allow a host in `MAKER_CHECKER_INSTALL_HOSTS`."
 
 
 def _cause(output: str) -> str:
     lines = [" ".join(line.strip(" ×╰├─▶│").split()) for line in output.splitlines()]
-    telling = [line for line in lines if "error" in line.lower() or line.startswith(("Because", "No solution"))]
+    lines = [
+        re.sub(r"^(cause|Caused by|E|INTERNALERROR>):? ", "", line) for line in lines if not line.startswith("hint:")
+    ]
+    telling = [line for line in lines if re.search(r"(?i:error)\b:|^(Because|No solution|fatal:)", line)]
     line = (telling or [line for line in lines if line] or [""])[-1]
     return f": {line[:300].rstrip('.')}." if line else "."

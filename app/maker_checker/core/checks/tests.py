@@ -4,12 +4,16 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
+from maker_checker.core.change import Change
 from maker_checker.core.checks.test_runs import WHOLE_RUN, TestResult, TestRun
 from maker_checker.core.findings import Finding
+from maker_checker.core.missing_files import files_in_lfs
 from maker_checker.core.project import Project
 from maker_checker.core.report import CheckStatus
 from maker_checker.core.results import CheckResult, as_flaky, counted, listed
+from maker_checker.core.suggestions import contract_lines, for_failures
 
 RERUNS = 2
 """For each side. With one, a test that fails half of the time would wrongly block one change in sixteen."""
@@ -88,17 +92,32 @@ def judge(head: TestRun, base: TestRun | None, confirmed: Collection[TestResult]
     findings += [as_flaky(_finding(group, base, head, project)) for group in _by_function(flaky)]
     findings += [_already_failing(old, head, project)] if old else []
     doubt = "" if blocking else _doubt(head)
+    lack, remedy = for_failures("\n".join(f"{f.message}\n{f.detail}" for f in old), project)
     return CheckResult(
         head.summary,
         CheckStatus.ERROR if doubt else CheckStatus.PASSED,
         findings=tuple(findings),
         not_checked=tuple(_not_checked(head, offline)),
-        undecided=(doubt,) if doubt else (),
+        undecided=(f"{doubt} {lack}".strip(),) if doubt else (),
+        suggested_contract=remedy
+        or (contract_lines({"tests": project.tests or ""}, project) if doubt and not head.results else ""),
         fatal="The tests ran out of time on both sides." if head.timed_out and base and base.timed_out else "",
         timed_out=head.timed_out,
         vouches=head.has_a_pass,
         nothing_works=bool(blocking) and bool(head.runner) and not head.has_a_pass and len(head.results) != 1,
     )
+
+
+def allowing_for_lfs(result: CheckResult, base: TestRun | None, change: Change) -> CheckResult:
+    """A new test may fail only for want of files that the change brings in Git LFS."""
+    missing = [path for path in files_in_lfs(change.head) if path in change.paths] if result.blocks else []
+    known = {test.function for test in base.by_id.values()} if base else set()
+    unsure = [finding for finding in result.findings if finding.blocking and finding.subject not in {*known, WHOLE_RUN}]
+    if not missing or not unsure:
+        return result
+    findings = tuple(f.but(blocking=False, wrong_behaviour=False) if f in unsure else f for f in result.findings)
+    doubt = f"New tests fail, perhaps only because files in Git LFS are missing: {listed(missing)}."
+    return replace(result, findings=findings, undecided=(*result.undecided, doubt), nothing_works=False)
 
 
 def judge_without_base(head: TestRun, why: str, project: Project) -> CheckResult:
@@ -147,7 +166,8 @@ def rerun_command(test: TestResult, run: TestRun, project: Project) -> str:
     if test.id != WHOLE_RUN and run.runner == "pytest":
         command = f"python -m pytest {shlex.quote(test.id)}"
     elif test.path and run.runner == "unittest":
-        command = f"python {'manage.py test' if 'manage.py' in command else '-m unittest'} {shlex.quote(test.id)}"
+        django = re.search(r"(cd \S+ && )?python[\d.]* (\S*manage\.py|-m django) test( --\S+)*", command)
+        command = f"{django[0] if django else 'python -m unittest'} {shlex.quote(test.id)}"
     return project.as_typed(command)
 
 
@@ -169,7 +189,7 @@ def _already_failing(failures: Sequence[TestResult], head: TestRun, project: Pro
 
 
 def _doubt(head: TestRun) -> str:
-    cause = f" The first failure says: {head.failures[0].message}" if head.failures else ""
+    cause = f" The first failure says: {head.failures[0].message.rstrip('.')}." if head.failures else ""
     if not head.has_a_pass:
         return f"The project has tests, but none is known to pass ({head.summary}).{cause}"
     if head.mostly_cannot_start:

@@ -5,7 +5,7 @@ from typing import Protocol
 
 from maker_checker.core.change import Tree
 from maker_checker.core.languages.python import detect as python
-from maker_checker.core.project import Project
+from maker_checker.core.project import Folder, Project
 
 OTHER = "other"
 """Any language at all, through the contract's `setup:`, `tests:` and `run:`."""
@@ -18,7 +18,7 @@ class Language(Protocol):
     def has_sources(self, folder: Tree) -> bool:
         """Whether the folder is a project of this language even with no manifest."""
 
-    def detect(self, folder: Tree) -> Project:
+    def detect(self, folder: Folder) -> Project:
         """The defaults, with paths from the folder."""
 
 

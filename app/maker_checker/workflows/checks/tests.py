@@ -2,8 +2,9 @@ from collections.abc import Sequence
 
 from maker_checker.core.checks import tests
 from maker_checker.core.checks.test_runs import TestResult, TestRun
+from maker_checker.core.checks.untested import without_command
 from maker_checker.core.evidence import NoEvidenceError
-from maker_checker.core.results import CheckResult, skipped
+from maker_checker.core.results import CheckResult
 from maker_checker.sandbox.runner import Step
 from maker_checker.workflows.side import Side
 from maker_checker.workflows.trial import Trial
@@ -11,7 +12,7 @@ from maker_checker.workflows.trial import Trial
 
 def check_tests(trial: Trial) -> CheckResult:
     if not trial.project.tests:
-        return skipped("no tests were found")
+        return without_command(trial.project, trial.change.head)
     head = run_tests(trial.head)
     base_side = trial.base if trial.base and trial.base.project.tests and head.failures else None
     base = run_tests(base_side) if base_side else None
@@ -24,7 +25,7 @@ def check_tests(trial: Trial) -> CheckResult:
             on_base = [suspect for suspect in suspects if tests.could_fail_on(base, suspect)]
             failing = _failing_again(base_side, on_base, attempt, expected=False)
             suspects = [suspect for suspect in suspects if suspect not in failing]
-    return tests.judge(head, base, suspects, trial.project)
+    return tests.allowing_for_lfs(tests.judge(head, base, suspects, trial.project), base, trial.change)
 
 
 def run_tests(side: Side, *, only: Sequence[str] = (), attempt: int = 0) -> TestRun:

@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from maker_checker.core.change import Tree
+from maker_checker.core.change import Tree, text_of
 from maker_checker.core.languages.python.metadata import Metadata, normalise, strings, table
 from maker_checker.core.project import Folder, Project
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _TEST_SUPPORT = re.compile(r"(^|/)(tests?/|conftest\.py$)")
 _ASIDE = re.compile(
-    r"(docs?|documentation|docs_src|examples?|samples?|demos?|tutorials?|notebooks|testing|(\w+_)?tests?(_\w+)?|e2e"
-    r"|bench(marks?)?|scripts?|tools|bin|build|dist|ci|misc|venv|node_modules)"
+    r"docs?|documentation|docs_src|examples?|samples?|demos?|tutorials?|notebooks"
+    r"|bench(marks?)?|scripts?|tools|bin|build|dist|ci|misc|venv|node_modules"
 )
+_FOR_TESTS = re.compile(r"testing|(\w+_)?tests?(_\w+)?|e2e")
 _SCRIPTS = {"setup", "manage", "noxfile", "fabfile", "pavement", "dodo", "versioneer", "hatch_build", "runtests"}
 _NEVER_IMPORTED = re.compile(r"(^|/)(__main__\.py|(migrations|alembic)/env\.py)$")
 
@@ -34,11 +35,30 @@ def is_test_code(path: str) -> bool:
     return is_test_file(path) or bool(_TEST_SUPPORT.search(path))
 
 
+def is_aside(folder: str) -> bool:
+    """Whether a folder of this name is usually neither the project's code nor its tests."""
+    return bool(_ASIDE.fullmatch(folder))
+
+
+def is_own_code(path: str) -> bool:
+    top = path.partition("/")[0].removesuffix(".py")
+    return not (is_aside(top) or _FOR_TESTS.fullmatch(top) or top in _SCRIPTS or is_test_code(path))
+
+
+def manage_script(folder: Tree) -> str | None:
+    """Django's, at the top or one folder down. That of an example or a test site is not the project's."""
+    for path in sorted(filter(re.compile(r"([^/]+/)?manage\.py").fullmatch, folder.paths), key=lambda p: (len(p), p)):
+        above = path.removesuffix("manage.py")
+        if not re.search(r"test|example|demo|sample|sandbox", above) and "django" in text_of(folder, path).lower():
+            return path
+    return None
+
+
 def layout_of(tree: Tree, project: Project) -> Layout:
-    metadata = Metadata(Folder(tree, project.path))
+    metadata = Metadata(Folder(tree, project.path, project.nested))
     files = sorted(path for path in metadata.folder.paths if path.endswith(".py"))
     files = [path for path in files if not is_test_code(path) and not _NEVER_IMPORTED.search(path)]
-    roots = _source_roots(metadata, files)
+    roots = source_roots(metadata)
     modules: dict[str, str] = {}
     for root in roots:
         named = {
@@ -54,7 +74,8 @@ def _dotted(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace(".", "-").replace("/", ".")
 
 
-def _source_roots(metadata: Metadata, files: list[str]) -> tuple[str, ...]:
+def source_roots(metadata: Metadata) -> tuple[str, ...]:
+    files = [path for path in metadata.folder.paths if path.endswith(".py")]
     tool = table(metadata.pyproject, "tool")
     poetry_packages = table(tool, "poetry").get("packages")
     declared = [
@@ -68,6 +89,8 @@ def _source_roots(metadata: Metadata, files: list[str]) -> tuple[str, ...]:
         ),
         *(table(entry).get("from") for entry in (poetry_packages if isinstance(poetry_packages, list) else ())),
         table(tool, "maturin").get("python-source"),
+        *re.findall(r"^\s*=\s*(\S+)", table(metadata.setup_cfg, "options").get("package_dir", ""), re.MULTILINE),
+        (manage_script(metadata.folder) or "").rpartition("/")[0] or None,
     ]
     roots = [root.removeprefix("./").strip("/") or "." for root in declared if isinstance(root, str)]
     if not roots and "src/__init__.py" not in files and any(path.startswith("src/") for path in files):
@@ -79,7 +102,7 @@ def _own_top_levels(named: Mapping[str, str], metadata: Metadata) -> set[str]:
     """In a flat layout the code stands among everything else."""
     present = {name.partition(".")[0] for name in named} - ({"src"} if "src" not in named else set())
     called_like_project = {name for name in present if normalise(name) == normalise(metadata.name)}
-    candidates = {name for name in present if not _ASIDE.fullmatch(name) and name not in _SCRIPTS}
+    candidates = {name for name in present if is_own_code(name)}
     if not metadata.is_package:
         return candidates
     packages = {name for name in candidates if named.get(name, "").endswith("/__init__.py")}

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from maker_checker.core.change import Tree, text_of
+from maker_checker.core.change import text_of
+from maker_checker.core.project import Folder
 
 
 def normalise(name: str) -> str:
@@ -29,6 +30,15 @@ def parse_python(source: str) -> ast.Module:
         return ast.Module([], [])
 
 
+def parse_ini(text: str) -> Mapping[str, Any]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error:
+        return {}
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
 def table(value: object, *keys: str) -> Mapping[str, Any]:
     """The table at a path of keys; an empty one if the file has something else there."""
     for key in keys:
@@ -45,7 +55,7 @@ def strings(value: object) -> list[str]:
 class Metadata:
     """A broken file reads as an empty one: the install will say what is wrong with it."""
 
-    def __init__(self, folder: Tree) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.folder = folder
 
     def toml(self, path: str) -> Mapping[str, Any]:
@@ -55,12 +65,7 @@ class Metadata:
             return {}
 
     def ini(self, path: str) -> Mapping[str, Any]:
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        try:
-            parser.read_string(text_of(self.folder, path))
-        except configparser.Error:
-            return {}
-        return {name: dict(parser[name]) for name in parser.sections()}
+        return parse_ini(text_of(self.folder, path))
 
     @cached_property
     def pyproject(self) -> Mapping[str, Any]:
@@ -101,6 +106,15 @@ class Metadata:
         return "setup.py" in self.folder.paths or "build-system" in self.pyproject or bool(self.name)
 
     @property
+    def dependencies(self) -> list[str]:
+        return [
+            *strings(table(self.pyproject, "project").get("dependencies")),
+            *(name for name in table(self.pyproject, "tool", "poetry", "dependencies") if name != "python"),
+            *strings(table(self.setup_cfg, "options").get("install_requires")),
+            *strings(self.setup_arguments.get("install_requires")),
+        ]
+
+    @property
     def extras(self) -> Mapping[str, list[str]]:
         declared = {
             **table(self.setup_arguments, "extras_require"),
@@ -133,6 +147,10 @@ def _literal(node: ast.expr, assigned: Mapping[str, ast.expr]) -> object:
             return _literal(assigned[name], {key: value for key, value in assigned.items() if key != name})
         case ast.List(items) | ast.Tuple(items):
             return [_literal(item, assigned) for item in items]
+        case ast.BinOp(left, ast.Add(), right):
+            return [*strings(_literal(left, assigned)), *strings(_literal(right, assigned))]
+        case ast.Call(ast.Name("dict"), [], keywords):
+            return {keyword.arg: _literal(keyword.value, assigned) for keyword in keywords}
         case ast.Dict(keys, values):
             pairs = zip(keys, values, strict=True)
             return {key.value: _literal(value, assigned) for key, value in pairs if isinstance(key, ast.Constant)}
