@@ -38,6 +38,8 @@ class Project:
     """From the repository's root: files and folders elsewhere that it depends on."""
     watched: tuple[str, ...] = ()
     """If there are any, only a change to files that match these patterns, from its folder, touches it."""
+    package_manager: str = ""
+    """For JavaScript: the one that the install step provides, as `NAME` or `NAME@VERSION`."""
     builds_rust: bool = False
     chooses_runner: bool = False
     """The version of its test runner is ours to choose, since the contract names no `setup`."""

@@ -45,6 +45,7 @@ def install(runner: Runner, tree: Path, cached: Path | None) -> tuple[Installati
     request = {
         "commands": project.setups,
         "seed": any(map(_NEEDS_SETUPTOOLS.search, project.setups[:1])),
+        "package_manager": project.package_manager,
         "submodules": project.submodules,
         "chooses_runner": project.chooses_runner,
     }

@@ -1,4 +1,4 @@
-"""Whether each changed module can still be imported."""
+"""Whether each changed module, and each that may depend on what the change removes, can still be imported."""
 
 import shlex
 from collections import defaultdict
@@ -66,7 +66,7 @@ def judge(
     failed = sum(map(len, by_cause.values()))
     missed = [module for module in wanted if module not in head.modules]
     unreached = (f"There was no time to import {listed(missed)}.",) if missed else ()
-    summary = f"{len(wanted) - len(missed) - failed} of {counted(len(wanted), 'changed module')} imported"
+    summary = f"{len(wanted) - len(missed) - failed} of {counted(len(wanted), 'module')} imported"
     return CheckResult(summary, findings=tuple(findings), not_checked=unreached, undecided=unreached)
 
 

@@ -1,5 +1,6 @@
 from maker_checker.core.checks import imports
 from maker_checker.core.checks.imports import Imports
+from maker_checker.core.languages.python.dependents import dependents
 from maker_checker.core.languages.python.layout import layout_of
 from maker_checker.core.results import CheckResult, skipped
 from maker_checker.sandbox.runner import Step
@@ -9,7 +10,7 @@ from maker_checker.workflows.trial import Trial, confirming
 def check_imports(trial: Trial) -> CheckResult:
     change, project = trial.change, trial.project
     layout, base_layout = layout_of(change.head, project), layout_of(change.base, project)
-    modules = imports.changed_modules(change, layout)
+    modules = imports.changed_modules(change, layout) + dependents(change, base_layout, layout)
     if not modules:
         return skipped("no module has changed")
 

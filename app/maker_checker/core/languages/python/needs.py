@@ -48,7 +48,10 @@ def needs_of(metadata: Metadata, tox: Tox) -> Needs:
     extras, groups, poetry, paths, others = (list(dict.fromkeys(names)) for names in chosen)
     lines = [line for sets, names in zip(kinds, chosen, strict=True) for name in names for line in sets[name]]
     lines += [*tox.deps, *(line for path in tox_files for line in lines_of(metadata, path))]
-    loose = [*tox.deps, *(line for name in others for line in kinds[4][name])]
+    loose = [
+        *(line for line in tox.deps if not re.match(r"(-e *)?\.(\[|$)", line)),
+        *(line for name in others for line in kinds[4][name]),
+    ]
     return Needs(extras, groups, poetry, paths, loose, set(map(requirement_name, lines)) - {""})
 
 

@@ -13,6 +13,9 @@ from maker_checker.core.languages.python.pytest_settings import HELPERS
 
 _INSTALL = ("uv", "pip", "install")
 _EXPORTED = "/tmp/locked-requirements.txt"
+_ONLY_FOR_PEOPLE = re.compile(
+    r"pre-commit|tox|nox|twine|ipython|ipdb|jupyter\w*|furo|mkdocs.*|sphinx.*theme|codecov|coveralls"
+)
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ class Setups:
         known = sorted(name for name in needs.names if name.startswith("pytest-") or name in HELPERS.values())
         unpinned = [name for name in known if name != normalise(metadata.name)]
         plain = [*running, *dict.fromkeys([*unpinned, *self.runner])]
-        yield _joined([*_INSTALL, *self._project(needs.extras), *running, *listed, *self.runner])
+        yield _joined(
+            [*_INSTALL, *self._project(needs.extras), *running, *listed, *(r for r in self.runner if r not in listed)]
+        )
         yield _joined([*_INSTALL, *self._project(()), *plain])
         if not self._itself():
             return
@@ -113,7 +118,7 @@ def _arguments(lines: Sequence[str]) -> Iterator[str]:
     for line in lines:
         if option := re.fullmatch(r"(-[rce]) *(\S+)", line):
             yield from option.groups()
-        elif line.startswith(".") or (line[0].isalnum() and requirement_name(line)):
+        elif line.startswith(".") or (line[0].isalnum() and not _ONLY_FOR_PEOPLE.fullmatch(requirement_name(line))):
             yield line.partition(" #")[0].strip()
 
 

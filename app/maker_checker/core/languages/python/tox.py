@@ -45,9 +45,11 @@ def _from_ini(section: Mapping[str, str]) -> Tox:
         return _filled_in([name.strip() for line in lines(key) for name in line.split(",")])
 
     pairs = (line.partition("=") for line in _filled_in(lines("setenv", "set_env")))
+    deps = _filled_in(lines("deps"))
+    own_extras = ",".join(re.findall(r"^(?:-e *)?\.\[(.*)\]", "\n".join(deps), re.MULTILINE))
     return Tox(
-        deps=_filled_in(lines("deps")),
-        extras=names("extras"),
+        deps=deps,
+        extras=(*names("extras"), *re.findall(r"[\w.-]+", own_extras)),
         groups=names("dependency_groups"),
         env={name.strip(): value.strip() for name, equals, value in pairs if equals and name.strip().isidentifier()},
         commands=tuple(map(_words, lines("commands"))),

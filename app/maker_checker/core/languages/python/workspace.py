@@ -13,7 +13,7 @@ from maker_checker.core.languages.python.needs import REQUIREMENTS_FILE
 from maker_checker.core.project import Folder
 
 _SHARED_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version", "conftest.py", "pytest.ini")
-_PATH_ABOVE = re.compile(r"""(?:^|[\s"'=:])(\.\./[\w./-]+)""", re.MULTILINE)
+_PATH_ABOVE = re.compile(r"""(?:\bpath\s*=\s*["']|^\s*(?:-[erc]\s*)?(?:file:)?)(\.\.[\w./-]*)""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
