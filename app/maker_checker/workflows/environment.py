@@ -22,9 +22,8 @@ _NEEDS_SETUPTOOLS = re.compile(r"\bsetup\.py\b|--no-build-isolation")
 def environment_key(tree: GitTree, runner: Runner) -> str:
     project = runner.project
     inputs = {path: tree.entries[path].oid for path in project.dependency_files if path in tree.entries}
-    return digest(
-        runner.toolchain.identity, project.path, project.setups, project.chooses_runner, dict(project.env), inputs
-    )
+    commands = (project.setups, project.package_manager, project.chooses_runner)
+    return digest(runner.toolchain.identity, project.path, commands, dict(project.env), inputs)
 
 
 @contextmanager

@@ -15,6 +15,8 @@ class TestResult(Located):
     outcome: Literal["passed", "failed", "error", "skipped", "xfailed"]
     exception: str = ""
     message: str = ""
+    rerun: str = ""
+    """The command for this test alone, from the project's folder, where the recorder knows it."""
 
     @property
     def failing(self) -> bool:

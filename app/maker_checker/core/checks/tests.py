@@ -162,6 +162,8 @@ def _finding(failures: Sequence[TestResult], base: TestRun | None, head: TestRun
 
 
 def rerun_command(test: TestResult, run: TestRun, project: Project) -> str:
+    if test.rerun:
+        return project.as_typed(test.rerun)
     command = project.tests or ""
     if test.id != WHOLE_RUN and run.runner == "pytest":
         command = f"python -m pytest {shlex.quote(test.id)}"
