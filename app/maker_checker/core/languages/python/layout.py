@@ -16,7 +16,7 @@ _ASIDE = re.compile(
 )
 _FOR_TESTS = re.compile(r"testing|(\w+_)?tests?(_\w+)?|e2e")
 _SCRIPTS = {"setup", "manage", "noxfile", "fabfile", "pavement", "dodo", "versioneer", "hatch_build", "runtests"}
-_NEVER_IMPORTED = re.compile(r"(^|/)(__main__\.py|(migrations|alembic)/env\.py)$")
+_NEVER_IMPORTED = re.compile(r"(^|/)((__main__|manage)\.py|(migrations|alembic)/env\.py)$")
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import Any
 
 from maker_checker.core.change import text_of
-from maker_checker.core.languages.python.layout import is_aside, is_test_code, is_test_file, manage_script
+from maker_checker.core.languages.python.layout import is_aside, is_test_code, manage_script
 from maker_checker.core.languages.python.metadata import Metadata, strings
 from maker_checker.core.languages.python.pytest_settings import imported_by, pytest_settings
 from maker_checker.core.languages.python.tox import read_tox
-from maker_checker.core.project import Folder
 
 _DEFAULT_PATTERNS = ("test_*.py", "*_test.py")
 _OTHER_PATTERNS = ("tests.py", "test.py", "*_tests.py", "tests_*.py", "test*.py")
@@ -111,9 +110,7 @@ class Suite:
         aside = {top for top in tops if is_aside(top)}
         if aside != tops and "testpaths" not in (self.settings or {}):
             yield from (f"--ignore={top}" for top in sorted(aside))
-        for nested in self._folder.without:
-            if any(map(is_test_file, Folder(self._folder.tree, posixpath.join(self._folder.path, nested)).paths)):
-                yield f"--ignore={nested}"
+        yield from (f"--ignore={nested}" for nested in self._folder.without)
 
     def _options_from_tox(self) -> list[str]:
         words = next((words[words.index("pytest") :] for words in self.tox.commands if "pytest" in words), ())
