@@ -10,24 +10,20 @@ from collections.abc import Generator, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
-from ...context import Context, Json
+from ...context import Json
 from .arguments import Calls
 from .hints import ordinary_call
 from .literals import UnwritableError, Writer
 from .running import Stage, load
 from .shrinking import shrink, trouble
 from .variations import copies, interleaved, variations
-from .worker import OutOfTimeError, gather
+from .worker import OutOfTimeError
 
 _SHARE_FOR_RECORDED_CALLS = 0.5
 _ALIKE_SEEDS = 2
 """How many calls of a function are varied though they run no line that others have not."""
 _SHRUNK_PER_TROUBLE = 2
 _MOST_VARIATIONS = 5000
-
-
-def observe(request: Json, context: Context) -> Json:
-    return gather(__name__, request, context)
 
 
 class Reach:

@@ -7,27 +7,21 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...context import Context, Json
+from ...context import Json
 from ..names import AmbiguousNameError, Binding, MissingNameError, Names
 from ..statement import parse_statement
 from .arguments import NOT_LITERAL, Call, Calls, literal
 from .hints import UNDECLARED, admits
 from .running import Stage
-from .worker import gather
 
 _PLAIN = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Attribute, ast.Subscript)
 _VALUES = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
 _SIGNS = (ast.expr_context, ast.operator, ast.unaryop)
 
 
-def observe(request: Json, context: Context) -> Json:
-    paths = {module: str(context.root / path) for module, path in request["modules"].items()}
-    return gather(__name__, {**request, "modules": paths}, context)
-
-
 def search(request: Json) -> Iterator[Json]:
     stage = Stage(request)
-    files = {module: Path(path) for module, path in request["modules"].items()}
+    files = {module: Path(request["root"], path) for module, path in request["modules"].items()}
     sources = {module: file.read_text("utf-8-sig", "replace") for module, file in files.items() if file.is_file()}
     for probe in request["probes"]:
         if case := _case(probe, Names(sources, sources)):

@@ -5,16 +5,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
-from ...context import Context, Json
+from ...context import Json
 from ..isolation import isolated
 from .running import Stage, load
-from .worker import gather
 
 _SECONDS_PER_PROCESS = 30
-
-
-def observe(request: Json, context: Context) -> Json:
-    return gather(__name__, request, context)
 
 
 def search(request: Json) -> Iterator[Json]:

@@ -12,7 +12,6 @@ from pathlib import Path
 from ...context import Context, Json, StepError
 from ...events import EventLog, read_events
 from ...shell import run_program
-from ..isolation import enter_project
 
 _LOADER = str(Path(__file__).parents[2] / "__main__.py")
 # A search counts its own CPU time, so that a busy machine does not shorten it. This only ends one that hangs.
@@ -27,12 +26,12 @@ def bootstrap(module: str, function: str, argument: str) -> str:
     )
 
 
-def gather(module: str, request: Json, context: Context) -> Json:
-    """The cases that a module's `search(request)` yields."""
+def observe(request: Json, context: Context) -> Json:
+    """`search` names a module of this package, whose `search(request)` yields the cases that it has run."""
     folder = Path(tempfile.mkdtemp())
     log, job = folder / "cases", folder / "job"
     log.touch()
-    job.write_text(json.dumps({"module": module, "request": request, "context": context}, default=str))
+    job.write_text(json.dumps({"request": {**request, "root": context.root}, "context": context}, default=str))
     code = "import sys; del sys.path[0]; " + bootstrap("worker", "work", str(folder))
     seconds = min(context.seconds_left, request["seconds"] * _WALL_SECONDS_PER_CPU_SECOND)
     done = run_program([sys.executable, "-sBc", code], seconds, env={"PYTHONHASHSEED": str(request["seed"])})
@@ -43,9 +42,11 @@ def gather(module: str, request: Json, context: Context) -> Json:
 
 
 def work(folder: str) -> None:
+    from ..isolation import enter_project  # slow to import, and only this process needs it
+
     job = json.loads(Path(folder, "job").read_text())
     log = EventLog(f"{folder}/cases")
-    search = importlib.import_module(job["module"]).search
+    search = importlib.import_module(f".{job['request']['search']}", __package__).search
     root, project, tools, preload, deadline = job["context"]
     enter_project(job["request"]["roots"], Context(Path(root), Path(project), Path(tools), preload, deadline))
     log.add("start")

@@ -1,6 +1,6 @@
 """Record the tests' calls, vary them on the head, replay them on the base, and confirm what differs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from maker_checker.core.checks.edge_inputs import findings
 from maker_checker.core.checks.edge_inputs.code import ChangedCode, Sources
@@ -31,7 +31,7 @@ def check_edge_inputs(trial: Trial) -> CheckResult:
         "spans": code.spans,
         "words": code.words,
     }
-    explored = trial.head.observe(Step("python.edges.explore", request), Exploration)
+    explored = trial.head.observe(_search("explore", request), Exploration)
     return _judge(trial, code, explored, head, cut_short=head.timed_out or base.timed_out)
 
 
@@ -41,7 +41,7 @@ def judge_probes(trial: Trial, probes: Sequence[str]) -> CheckResult:
     if not (code.functions and probes):
         return skipped("no function has changed" if probes else "there are no probes")
     request = {**_about(code.head, SEARCH_CPU_SECONDS), "probes": list(probes)}
-    explored = trial.head.observe(Step("python.edges.probes", request), Exploration)
+    explored = trial.head.observe(_search("probes", request), Exploration)
     return _judge(trial, code, explored, _record_head(trial, code), cut_short=False)
 
 
@@ -98,7 +98,11 @@ def _replay(side: Side | None, sources: Sources, cases: Sequence[Case], seed: in
         "cases": [{"code": case.code, "imports": case.imports} for case in cases],
         "apart": seed > 0,
     }
-    return side.observe(Step("python.edges.replay", request), Replay).outcomes
+    return side.observe(_search("replay", request), Replay).outcomes
+
+
+def _search(name: str, request: Mapping[str, object]) -> Step:
+    return Step("python.edges.worker", {**request, "search": name})
 
 
 def _about(sources: Sources, seconds: int, seed: int = 0) -> dict[str, object]:

@@ -1,0 +1,169 @@
+import pytest
+
+from maker_checker.core.checks.edge_inputs.code import ChangedCode
+from maker_checker.core.checks.edge_inputs.differences import Pair
+from maker_checker.core.checks.edge_inputs.evidence import Case, Escaped, Outcome, Place, Printed, Recording, Result
+from maker_checker.core.checks.edge_inputs.findings import findings_of, repeats, shortlist
+from maker_checker.core.checks.edge_inputs.summary import Search
+from maker_checker.core.checks.edge_inputs.weighing import Scales
+from maker_checker.core.project import Project
+from tests.support.repos import memory_change
+
+FILE = "shop/text.py"
+OLD = "def cut(text):\n    return text[:1]\n"
+NEW = "def cut(text):\n    return text[0]\n"
+PRINTING = "def cut(text):\n    print('cutting', text)\n"
+CALLER = "def label(text):\n    return cut(text)\n"
+HERE = Place(module="shop.text", line=2)
+CASE = Case(code="cut('')", imports=("shop.text:cut",), entry="shop.text.cut", origin="test", varied=True)
+BLOCKS, ADVISES, SILENT = [True], [False], []
+
+
+def returned(value):
+    return Outcome(ending="returned", value=Result(type=type(value).__name__, shown=repr(value), digest=repr(value)))
+
+
+def raised(exception="IndexError", **facts):
+    return Outcome(**{"ending": "raised", "exception": exception, "frames": (HERE,), **facts})
+
+
+def printed(line=2, **facts):
+    return returned("").but(printed=Printed(text="cutting\n", frames=(HERE.but(line=line),), **facts))
+
+
+def changed_code(old, new, files=None, edits=None):
+    base = {"shop/__init__.py": "", FILE: old, **(files or {})}
+    return ChangedCode(memory_change(base, {FILE: new, **(edits or {})}), Project("python"))
+
+
+def differences(code, head, *, base=None, case=CASE, others=None, tests=None, criteria=""):
+    ordinary = [Pair(case.but(code="cut('ab')", varied=False), returned("a"), returned("a"))]
+    pairs = [Pair(case, base or returned(""), head), *(ordinary if others is None else others)]
+    return shortlist(Scales(code, tests or Recording(), criteria, pairs).differences())
+
+
+def judged(head, *, old=OLD, new=NEW, files=None, edits=None, **facts):
+    code = changed_code(old, new, files, edits)
+    return findings_of(differences(code, head, **facts), code)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "expected"),
+    [
+        (returned(""), raised(), BLOCKS),
+        (returned(""), raised("ValueError", message="not enough values to unpack"), BLOCKS),
+        (returned(""), raised("ValueError", message="invalid literal for int()"), ADVISES),
+        (returned(""), raised(explicit=True), ADVISES),
+        (returned(""), raised("RecursionError"), ADVISES),
+        (returned(""), returned("a"), ADVISES),
+        (returned(False), returned(None), ADVISES),
+        (returned(""), Outcome(ending="slow"), ADVISES),
+        (raised("ValueError", explicit=True), raised(), ADVISES),
+        (returned(""), returned(""), SILENT),
+        (returned(""), raised("TypeError", frames=()), SILENT),
+        (returned(""), Outcome(ending="missing"), SILENT),
+        (returned(""), Outcome(ending="effects"), SILENT),
+        (Outcome(ending="effects"), raised(), SILENT),
+        (raised("KeyError"), raised(), SILENT),
+        (raised(), returned(""), SILENT),
+    ],
+)
+def test_how_the_sides_end(base, head, expected):
+    assert [finding.blocking for finding in judged(head, base=base)] == expected
+
+
+HINTED = CASE.but(origin="hints")
+CRASHES = {
+    "made from hints": ({"case": HINTED}, BLOCKS),
+    "outside the declared type": ({"case": CASE.but(doubt="type")}, ADVISES),
+    "a call that only the base's tests make": ({"case": CASE.but(origin="old-test", varied=False)}, ADVISES),
+    "a private module": ({"case": CASE.but(imports=("shop.text:_Cutter",))}, ADVISES),
+    "an untested helper": ({"case": HINTED, "files": {"shop/view.py": CALLER}}, ADVISES),
+    "a tested helper": ({"files": {"shop/view.py": CALLER}}, BLOCKS),
+    "a helper whose caller changed too": ({"edits": {"shop/view.py": CALLER}}, ADVISES),
+    "exported, though its caller changed": ({"new": NEW + "__all__ = ['cut']\n" + CALLER}, BLOCKS),
+    "a new function": ({"old": "", "base": Outcome(ending="missing")}, ADVISES),
+    "documented": ({"new": "def cut(text):\n    'Raises IndexError.'; return text[0]\n"}, SILENT),
+    "expected by a test": ({"tests": Recording(raised=(Escaped(exception="IndexError", place=HERE),))}, SILENT),
+    "expected by a criterion": ({"criteria": "cut('') → raises IndexError"}, SILENT),
+    "the protocol's own way": ({"new": NEW.replace("cut", "__getitem__")}, SILENT),
+}
+
+
+@pytest.mark.parametrize(("facts", "expected"), CRASHES.values(), ids=CRASHES)
+def test_when_a_crash_blocks(facts, expected):
+    assert [finding.blocking for finding in judged(raised(), **facts)] == expected
+
+
+@pytest.mark.parametrize(("exception", "expected"), [("AttributeError", ADVISES), ("NameError", BLOCKS)])
+def test_a_function_that_never_works_here_may_lack_its_set_up(exception, expected):
+    assert [finding.blocking for finding in judged(raised(exception), case=HINTED, others=[])] == expected
+
+
+OUTPUTS = {
+    "left behind": (printed(), {}, BLOCKS),
+    "through a library": (printed(directly=False), {}, SILENT),
+    "under a switch": (printed(3), {"new": "def cut(text):\n    if VERBOSE:\n        print(text)\n"}, SILENT),
+    "it printed before": (printed(), {"old": "def cut(text):\n    text and print(text)\n"}, SILENT),
+    "named for it": (printed(), {"new": PRINTING.replace("cut(", "show_cut(")}, SILENT),
+    "captured by a test": (printed(), {"case": CASE.but(output_watched=True)}, SILENT),
+    "quoted by a new test": (printed(), {"edits": {"tests/test_cli.py": "assert 'cutting' in run()"}}, SILENT),
+    "a script's step": (
+        printed(),
+        {"old": OLD + "def main():\n    print()\n", "base": returned("").but(value=Result(type="None", shown="None", digest="''"))},
+        ADVISES,
+    ),
+}
+
+
+@pytest.mark.parametrize(("head", "facts", "expected"), OUTPUTS.values(), ids=OUTPUTS)
+def test_when_new_output_blocks(head, facts, expected):
+    assert [finding.blocking for finding in judged(head, **{"new": PRINTING, **facts})] == expected
+
+
+def test_a_value_that_new_tests_pin_is_no_news():
+    facts = {"case": CASE.but(varied=False), "others": [], "edits": {"tests/test_text.py": "assert cut('') == '-'"}}
+    assert judged(returned("-"), **facts) == ()
+
+
+@pytest.mark.parametrize(
+    ("head", "base_again", "head_again", "counts"),
+    [
+        (raised(), returned(""), raised(), True),
+        (raised(), returned("by chance"), raised(), True),
+        (raised(), raised(), raised(), False),
+        (raised(), returned(""), returned(""), False),
+        (returned(1), returned(""), returned(1), True),
+        (returned(1), returned(""), returned(2), False),
+    ],
+)
+def test_only_what_repeats_counts(head, base_again, head_again, counts):
+    [difference] = differences(changed_code(OLD, NEW), head)
+    assert repeats(difference, [returned(""), base_again], [head, head_again]) is counts
+
+
+def test_a_finding_keeps_its_id_when_the_line_and_the_input_change():
+    [first] = judged(raised())
+    [later] = judged(raised(frames=(HERE.but(line=4),)), new="\n\n" + NEW, case=CASE.but(code="cut(b'')"))
+    assert (first.id, first.allow, first.line, later.line) == (later.id, "shop.text.cut", 2, 4)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        (OLD, NEW, ["cut"]),
+        (OLD, "def cut(text: str) -> str:\n    'The start.'\n    return text[:1]  # never fails\n", []),
+        (OLD, OLD + CALLER, ["label"]),
+        (OLD + CALLER, OLD, []),
+        ("N = 1\ndef cut(text):\n    return text[:N]\n" + CALLER, "N = 2\ndef cut(text):\n    return text[:N]\n" + CALLER, ["cut"]),
+        ("class A:\n    def f(self, n=1): pass\n", "class A:\n    def f(self, n=2): pass\n", ["A.f"]),
+    ],
+)
+def test_which_functions_count_as_changed(old, new, changed):
+    assert [function.qualname for function in changed_code(old, new).functions.values()] == changed
+
+
+def test_what_was_not_searched_is_said():
+    pairs = [Pair(CASE, returned(""), returned(""))]
+    result = Search(changed_code(OLD, "def ("), pairs, search_ran_out=True).result((), has_base=True)
+    assert ["cannot parse" in result.not_checked[0], "ran out" in result.not_checked[1]] == [True, True]
