@@ -1,6 +1,30 @@
+from maker_checker.core.checks.package import scope
+from maker_checker.core.checks.package.evidence import Package
+from maker_checker.core.checks.package.judge import judge
+from maker_checker.core.checks.package.sides import Sides
+from maker_checker.core.languages.python.metadata import Metadata
+from maker_checker.core.project import Folder
 from maker_checker.core.results import CheckResult, skipped
-from maker_checker.workflows.trial import Trial
+from maker_checker.sandbox.runner import Step
+from maker_checker.workflows.checks.broken_base import unless_base_is_broken
+from maker_checker.workflows.trial import Trial, confirming, side_by_side
+
+_STEP = Step("python.package", {"not_imported": scope.NOT_IMPORTED}, downloads=True)
 
 
 def check_package(trial: Trial) -> CheckResult:
-    return skipped("not built yet")
+    change, project = trial.change, trial.project
+    on_base, on_head = (scope.is_built(Metadata(Folder(tree, project.path))) for tree in (change.base, change.head))
+    if not on_base and not on_head:
+        return skipped("the project is not built into a package")
+    if not scope.can_matter(change, project):
+        return skipped("nothing has changed that a build, an import or a command depends on")
+
+    def look(attempt: int) -> CheckResult:
+        base, head = side_by_side(
+            lambda: trial.observe_base(_STEP, Package, attempt=attempt) if on_base else None,
+            lambda: trial.head.observe(_STEP, Package, attempt=attempt),
+        )
+        return judge(Sides(base, head, change, project))
+
+    return unless_base_is_broken(trial, "package", lambda: confirming(look))

@@ -1,0 +1,1 @@
+"""Whether the package that users install still works."""
