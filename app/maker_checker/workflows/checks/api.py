@@ -2,6 +2,7 @@ from maker_checker.core.checks.api import scope
 from maker_checker.core.checks.api.differences import Sides
 from maker_checker.core.checks.api.evidence import Api, Reference, References, Resolved
 from maker_checker.core.checks.api.judge import judge, relevant
+from maker_checker.core.contract.model import Mode
 from maker_checker.core.languages.python.layout import Layout, layout_of
 from maker_checker.core.languages.python.metadata import Metadata
 from maker_checker.core.languages.python.published import is_published
@@ -36,6 +37,12 @@ def check_api(trial: Trial) -> CheckResult:
         return judge(sides, modules, references, on_head, on_base)
 
     return unless_base_is_broken(trial, "api", lambda: confirming(look))
+
+
+def broken_promises(trial: Trial) -> list[str]:
+    """The dotted names over which this check blocks."""
+    findings = check_api(trial).findings if trial.rules.settings.mode("api") is Mode.ON else ()
+    return [finding.subject for finding in findings if finding.blocking]
 
 
 def _references(head: Side, sides: Sides) -> list[Reference]:

@@ -1,0 +1,1 @@
+"""Whether the tests were bent to fit the change."""

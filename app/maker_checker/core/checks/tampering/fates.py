@@ -1,0 +1,132 @@
+"""Decide, for a test that the change breaks, whether the change owns up to it."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from maker_checker.core.change import text_of
+from maker_checker.core.checks.tampering.cases import Case, Suites, result_for
+from maker_checker.core.checks.tampering.edits import words
+from maker_checker.core.checks.test_runs import TestResult, TestRun
+from maker_checker.core.globs import matches
+
+_LITERAL = re.compile(r"""(?<=")[^"\n]*(?=")|(?<=')[^'\n]*(?=')|\b\d[\d.]*\b|\b(?:None|null|undefined)\b""")
+_GUARD = re.compile(r"\b(?:try|return|if|suppress|catch)\b")
+_ASSERTION = re.compile(r"(?i)assert|expect\(|raises")
+
+
+class Fate(StrEnum):
+    DELETED = "deleted"
+    DESELECTED = "deselected"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    SOFTENED = "softened"
+    CHANGED = "changed"
+    """It, or a test of the same code, now fails on the base: it pins the new behaviour."""
+    WENT_WITH_CODE = "went-with-code"
+    ADAPTED = "adapted"
+    """Only what it needs in order to run was changed."""
+    UNAVAILABLE = "unavailable"
+    """It skips itself, and no code has changed: a dependency has."""
+
+    @property
+    def blocks(self) -> bool:
+        return self in (Fate.DELETED, Fate.DESELECTED, Fate.SKIPPED, Fate.XFAILED, Fate.SOFTENED)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    case: Case
+    fate: Fate
+    successor: TestResult | None = None
+    allow: str | None = None
+    """The name of the code that it went with, where one entry should settle both."""
+
+
+@dataclass(frozen=True)
+class Intent:
+    allowed: Sequence[str] = ()
+    """The patterns of the `allow:` entries."""
+    promised: Sequence[str] = ()
+    """Dotted names that the change takes away although others rely on them."""
+
+
+def rule_on(case: Case, suites: Suites, on_base: TestRun | None, intent: Intent) -> Ruling | None:
+    """`on_base` is the run of the head's tests on the base's code. None where there is nothing to say."""
+    if any(heir.failing for heir in case.heirs):
+        return None  # the `tests` check reports it
+    same = suites.head.by_id.get(case.test.id)
+    passing = [] if same and same.outcome != "passed" else [heir for heir in case.heirs if heir.outcome == "passed"]
+    passing.sort(key=lambda heir: heir.id != case.test.id)
+    gone = _gone_name(case, suites)
+    if passing and (gone or case.failure.id != case.test.id):
+        return None  # it follows a renaming, or could not even be loaded
+    if pin := next((test for test in (*passing, *case.rivals) if on_base and _fails(test, on_base)), None):
+        return Ruling(case, Fate.CHANGED, pin)
+    fate = _fate_of_passing(case, passing[0], suites, on_base) if passing else _fate_of_silent(case, suites)
+    successor = passing[0] if passing else next(iter(case.heirs), None)
+    promised = next((name for name in intent.promised if gone in name.split(".")[1:] or gone == name), None)
+    focus = suites.focus(case.test)
+    is_private = bool(focus) and all(name.startswith("_") and not name.endswith("__") for name in focus)
+    if fate.blocks and not promised and (gone or (is_private and not passing)):
+        fate = Fate.WENT_WITH_CODE
+    return Ruling(case, fate, successor, _allowance(case, suites, intent, gone) or promised)
+
+
+def _fails(test: TestResult, run: TestRun) -> bool:
+    result = result_for(test, run)
+    return bool(result and result.failing)
+
+
+def _gone_name(case: Case, suites: Suites) -> str | None:
+    """The name that the test itself asks for, and that the change removes."""
+    name = (suites.edits.habits.missing_name(case.failure) or "").rpartition(".")[2]
+    if name not in suites.edits.removed_names:
+        return None
+    texts = (text_of(suites.edits.change.base, path) for path in (case.test.path or "", *suites.edits.set_up))
+    return name if any(name in words(text) for text in texts) else None
+
+
+def _fate_of_silent(case: Case, suites: Suites) -> Fate:
+    now = result_for(case.test, suites.head) or next(iter(case.heirs), None)
+    if now is None:
+        still_written = bool(suites.new_source(case.test))
+        return Fate.DESELECTED if still_written else Fate.DELETED
+    if not case.failure.failing and not suites.edits.sources:
+        return Fate.UNAVAILABLE
+    return Fate.XFAILED if now.outcome == "xfailed" else Fate.SKIPPED
+
+
+def _fate_of_passing(case: Case, heir: TestResult, suites: Suites, on_base: TestRun | None) -> Fate:
+    before = on_base and result_for(heir, on_base)
+    if not case.failure.failing or not before or before.outcome != "passed":
+        return Fate.ADAPTED
+    exception = case.failure.exception
+    if "assert" in exception.lower() or exception in ("Failed", ""):
+        return Fate.SOFTENED
+    # It crashed. A stand-in may have lacked something that the new code asks for, and have been given it.
+    old, new = suites.old_source(case.test), suites.new_source(heir)
+    lost_case = heir.id.removeprefix(heir.function) != case.test.id.removeprefix(case.test.function)
+    lost_input = set(_LITERAL.findall(old)) - set(_LITERAL.findall(new))
+    guarded = Counter(_GUARD.findall(new)) - Counter(_GUARD.findall(old))
+    asks_less = len(_ASSERTION.findall(new)) < len(_ASSERTION.findall(old))
+    return Fate.SOFTENED if lost_case or lost_input or guarded or asks_less else Fate.ADAPTED
+
+
+def _allowance(case: Case, suites: Suites, intent: Intent, gone: str | None) -> str | None:
+    """The entry, if any, that declares a change to the code which the test names."""
+    named = words(suites.old_source(case.test)) | {gone}
+    return next((entry for entry, names in _allowed_names(suites, intent).items() if names & named), None)
+
+
+def _allowed_names(suites: Suites, intent: Intent) -> Mapping[str, set[str]]:
+    edits = suites.edits
+    names = {}
+    for entry in intent.allowed:
+        module = entry.replace(".", "/").removesuffix("/*")
+        files = [path for path in edits.sources if matches(path, [entry, f"**/{module}", f"**/{module}.*"])]
+        last = {entry.rpartition(".")[2]} & (edits.changed_names | edits.removed_names)
+        names[entry] = edits.names_in(files) | last
+    return names
