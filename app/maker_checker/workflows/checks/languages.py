@@ -13,7 +13,7 @@ from maker_checker.workflows.checks.lint import check_lint
 from maker_checker.workflows.checks.node import NODE
 from maker_checker.workflows.checks.package import check_package
 from maker_checker.workflows.checks.support import Support
-from maker_checker.workflows.checks.tampering import check_tampering
+from maker_checker.workflows.checks.tampering import check_python_tampering
 from maker_checker.workflows.checks.tests import check_tests
 from maker_checker.workflows.checks.types import check_contract_types, check_python_types
 
@@ -24,7 +24,7 @@ SUPPORT: Mapping[str, Support] = {
             "edge_inputs": check_edge_inputs,
             "types": check_python_types,
             "package": check_package,
-            "tampering": check_tampering,
+            "tampering": check_python_tampering,
             "coverage": check_coverage,
             "doctests": check_doctests,
             "api": check_api,

@@ -74,7 +74,9 @@ class Edits:
     @property
     def may_touch_the_runner(self) -> bool:
         added = (line for file in self.change.files for line in file.added_lines.values() if file.new_path)
-        return bool(self.set_up) or any(re.search(r"_pytest|pytest_runtest|TestResult|TestCase\.", line) for line in added)
+        return bool(self.set_up) or any(
+            re.search(r"_pytest|pytest_runtest|TestResult|TestCase\.", line) for line in added
+        )
 
     def overlay(self, tree: Tree) -> tuple[Overlay, list[str]]:
         """The edits that give the other side the tests of `tree`, and the files that are too large for that."""

@@ -43,7 +43,9 @@ def judge(rulings: Sequence[Ruling], suites: Suites, tried: TestRun, base_commit
         findings.append(finding.but(message=finding.message + more))
     findings += _needlessly_silenced(suites, tried)
     missed = [test for test in suites.at_risk if not result_for(test, tried)] if WHOLE_RUN in tried.by_id else []
-    doubt = f"The base's tests could not all be run on the head's code: {tried.by_id[WHOLE_RUN].message}" if missed else ""
+    doubt = (
+        f"The base's tests could not all be run on the head's code: {tried.by_id[WHOLE_RUN].message}" if missed else ""
+    )
     return CheckResult(
         f"{counted(len(suites.at_risk) - len(missed), 'test')} of the base run on the head's code",
         findings=tuple(findings),
@@ -162,4 +164,9 @@ def needs_the_base(head: TestRun, edits: Edits) -> bool:
     """Not if every test passed or failed in the open, and the change has no file that looks like a test's."""
     paths = filter(edits.project.holds, edits.change.paths)
     hidden = any(test.outcome in ("skipped", "xfailed") for test in head.results) or ends_early(head)
-    return hidden or edits.may_touch_the_runner or any(edits.is_for_tests(p) and edits.habits.is_source(p) for p in paths) or bool(edits.test_files)
+    return (
+        hidden
+        or edits.may_touch_the_runner
+        or any(edits.is_for_tests(p) and edits.habits.is_source(p) for p in paths)
+        or bool(edits.test_files)
+    )
