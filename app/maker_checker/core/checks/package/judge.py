@@ -81,7 +81,8 @@ def _failed_imports(base: Package, sides: Sides) -> Iterator[Finding]:
         finding = sides.finding(
             failure.exception or "no-answer", module, message.strip(), then=importing(module), blocking=blocking
         )
-        yield finding.but(path=path, line=line, detail=failure.detail)
+        allow = module if "." in module else None  # the name of the whole package would settle everything in it
+        yield finding.but(path=path, line=line, detail=failure.detail, allow=allow)
 
 
 def _worked(module: str, base: Package, sides: Sides) -> bool | None:
