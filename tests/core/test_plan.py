@@ -5,6 +5,7 @@ import pytest
 from maker_checker.core.change import Change, FileChange
 from maker_checker.core.checks.untested import without_command
 from maker_checker.core.contract.parse import parse_contract
+from maker_checker.core.languages.python.layout import layout_of
 from maker_checker.core.plan import plan_projects
 from tests.support.repos import MemoryTree, memory_change
 
@@ -54,6 +55,7 @@ def planned(base, edits, contract=""):
         (PYTHON | inside("plugin", PYTHON), "app.py", "", ["."]),
         (PYTHON | inside("plugin", PYTHON), "plugin/app.py", "", [".", "plugin"]),
         (PYTHON | {"lambda/requirements.txt": "", "lambda/main.py": ""}, "lambda/main.py", "", ["."]),
+        (PYTHON | {"src/pyproject.toml": "[tool.ruff]", "src/test_a.py": ""}, "src/test_a.py", "", ["."]),
         (WORKSPACE, "libs/a/a.py", "", ["libs/a", "libs/b", "libs/c"]),
         (WORKSPACE, "libs/c/c.py", "", ["libs/c"]),
         (WORKSPACE, "uv.lock", "", ["libs/a", "libs/b", "libs/c", "libs/d"]),
@@ -90,6 +92,19 @@ def test_a_deleted_project_is_not_run_and_needs_allowing(contract):
     [finding] = plan.results[0].findings
     assert (finding.blocking, finding.allow) == (True, "jobs")
     assert [project.head.path for project in plan.projects] == ["api"]
+
+
+@pytest.mark.parametrize(("base", "edits"), [({}, {"generate.py": ""}), ({"generate.py": ""}, {"generate.py": None})])
+def test_a_script_that_comes_or_goes_leaves_the_contracts_project_as_it_is(base, edits):
+    plan = planned({"Makefile": "", **base}, edits, "tests: make test")
+    assert [(project.base.tests, project.head.tests) for project in plan.projects] == [("make test", "make test")]
+    assert not plan.results
+
+
+def test_modules_have_their_own_names_when_the_contract_makes_one_project_of_several():
+    change = memory_change({"api/setup.py": "", "api/src/cart/__init__.py": ""}, {"README.md": ""})
+    [project] = plan_projects(change, settings("tests: pytest api")).projects
+    assert layout_of(change.head, project.head).modules == {"cart": "api/src/cart/__init__.py"}
 
 
 def test_a_moved_project_is_compared_with_where_it_was():

@@ -80,7 +80,7 @@ class Survey:
         among = [Place(other, name) for other in listed for name in LANGUAGES]
         declared = [place for place in candidates if LANGUAGES[place.language].has_manifest(self.folder(place))]
         present = declared or [place for place in candidates if self.exists(place, among)]
-        named = [p for p in candidates if _COMMAND_OF[p.language].search(commands) and self.exists(p, among)]
+        named = [p for p in candidates if p.language in _languages_in(commands) and self.exists(p, among)]
         tested = [place for place in present if self.project(place, among).has_tests]
         if not named and not tested and ecosystem_with_tests(Folder(self.tree, path)):
             return [Place(path, OTHER)]
@@ -127,6 +127,10 @@ def _files_by_folder(tree: Tree) -> dict[str, _Listing]:
     eligible = [path for path in files if path == "." or not any(map(_NOT_A_PROJECT.fullmatch, path.split("/")))]
     ordered = sorted(eligible, key=lambda path: (path != ".", path.count("/"), path))
     return {path: _Listing(Folder(tree, path), files[path]) for path in ordered}
+
+
+def _languages_in(commands: str) -> list[str]:
+    return [language for language, programs in _COMMAND_OF.items() if programs.search(commands)]
 
 
 def _other(folder: Folder) -> Project:

@@ -58,8 +58,7 @@ def plan_projects(change: Change, settings: Settings) -> Plan:
     """A project that either side has is planned for both, so that a change cannot hide one from detection."""
     base, head = Survey(change.base), Survey(change.head)
     wanted = _wanted(base, head, settings)
-    gone = [place for place in wanted if not head.exists(place, wanted)]
-    new = [place for place in wanted if not base.exists(place, wanted)]
+    gone, new = ([place for place in wanted if not _is_there(survey, place, wanted)] for survey in (head, base))
     before = {place: place for place in wanted if place not in new} | _moves(gone, new, change)
     present = [place for place in wanted if place not in gone]
     if not present:
@@ -96,12 +95,16 @@ def _wanted(base: Survey, head: Survey, settings: Settings) -> dict[Place, Proje
     for project in listed:
         commands = " ".join(filter(None, [project.tests, project.setup]))
         old, new = (survey.at(project.path, commands, paths) for survey in (base, head))
+        # Where the base has nothing that is known, the head says what kind of project it is.
         if old[0].language == OTHER and not base.project(old[0]).has_tests:
-            old = []
-        wanted |= dict.fromkeys(
-            (old or new) if commands else old + [p for p in new if not old or p.language != OTHER], project
-        )
+            old = new
+        added = [] if commands else [place for place in new if place.language != OTHER]
+        wanted |= dict.fromkeys([*old, *added], project)
     return wanted
+
+
+def _is_there(survey: Survey, place: Place, wanted: Mapping[Place, ProjectSettings]) -> bool:
+    return bool(survey.folder(place).paths) if wanted[place].tests else survey.exists(place, wanted)
 
 
 def _moves(gone: Collection[Place], new: Collection[Place], change: Change) -> dict[Place, Place]:

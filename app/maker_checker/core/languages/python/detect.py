@@ -6,15 +6,17 @@ from collections.abc import Mapping
 
 from maker_checker.core.change import Tree, text_of
 from maker_checker.core.languages.python.interpreter import wanted_python
-from maker_checker.core.languages.python.layout import is_own_code, manage_script, source_roots
+from maker_checker.core.languages.python.layout import has_manifest, is_own_code, manage_script, source_roots
 from maker_checker.core.languages.python.metadata import Metadata, normalise, requirement_name
-from maker_checker.core.languages.python.needs import REQUIREMENTS_FILE, Needs, file_for_running, lines_of, needs_of
+from maker_checker.core.languages.python.needs import Needs, file_for_running, lines_of, needs_of
 from maker_checker.core.languages.python.optional import extra_providing
 from maker_checker.core.languages.python.pytest_settings import helpers_for, imported_by, plugins_for
 from maker_checker.core.languages.python.setups import Setups, is_installed
 from maker_checker.core.languages.python.suite import Suite
 from maker_checker.core.languages.python.workspace import used_paths, workspace_of
 from maker_checker.core.project import Folder, Project
+
+__all__ = ["detect", "has_manifest", "has_sources"]
 
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _OTHER_INPUTS = re.compile(
@@ -25,13 +27,6 @@ _VERSION_FROM_GIT = re.compile(
 )
 _BUILDS_RUST = re.compile(r"maturin|setuptools.rust")
 _SET_BY_SANDBOX = ("PATH", "HOME", "VIRTUAL_ENV", "COVERAGE_FILE", "COVERAGE_PROCESS_START")
-
-
-def has_manifest(folder: Tree) -> bool:
-    top = {path for path in folder.paths if path.count("/") < 2}
-    if "__init__.py" in top:  # a package's own setup.py or requirements.txt declares no project
-        return "pyproject.toml" in top
-    return bool(top & {*_BUILD_FILES, "Pipfile"}) or any(map(REQUIREMENTS_FILE.fullmatch, top))
 
 
 def has_sources(folder: Tree) -> bool:

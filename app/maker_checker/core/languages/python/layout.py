@@ -1,5 +1,6 @@
 """Which of a project's files are its own modules, and which are tests, docs or scripts."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,6 +9,11 @@ from maker_checker.core.change import Tree, text_of
 from maker_checker.core.languages.python.metadata import Metadata, normalise, strings, table
 from maker_checker.core.project import Folder, Project
 
+REQUIREMENTS_FILE = re.compile(r"(requirements/[^/]+|((tests?|ci)/)?[^/]*requirements[^/]*)\.(txt|pip)")
+_DECLARES = {
+    "pyproject.toml": r"^\W*(project|build-system|dependency-groups|tool\.(poetry|uv|pdm))\b",
+    "setup.cfg": r"^\[(metadata|options)",
+}
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests?)\.py$")
 _TEST_SUPPORT = re.compile(r"(^|/)(tests?/|conftest\.py$)")
 _ASIDE = re.compile(
@@ -35,6 +41,14 @@ def is_test_code(path: str) -> bool:
     return is_test_file(path) or bool(_TEST_SUPPORT.search(path))
 
 
+def has_manifest(folder: Tree) -> bool:
+    """Files with only the settings of tools do not count, nor do a package's own `setup.py` and requirements."""
+    if any(re.search(sign, text_of(folder, name), re.MULTILINE) for name, sign in _DECLARES.items()):
+        return True
+    named = {"setup.py", "Pipfile"} & folder.paths or any(map(REQUIREMENTS_FILE.fullmatch, folder.paths))
+    return bool(named) and "__init__.py" not in folder.paths
+
+
 def is_aside(folder: str) -> bool:
     """Whether a folder of this name is usually neither the project's code nor its tests."""
     return bool(_ASIDE.fullmatch(folder))
@@ -55,7 +69,27 @@ def manage_script(folder: Tree) -> str | None:
 
 
 def layout_of(tree: Tree, project: Project) -> Layout:
-    metadata = Metadata(Folder(tree, project.path, project.nested))
+    """A package that lies inside the project, and is not checked apart, has its own import path."""
+    folder = Folder(tree, project.path, project.nested)
+    manifests = (re.fullmatch(r"([^/]+(/[^/]+)?)/(pyproject\.toml|setup\.py)", path) for path in folder.paths)
+    inner = sorted({found[1] for found in manifests if found and _is_inner_project(found[1], folder)})
+    own = _layout(Folder(tree, project.path, [*project.nested, *inner]))
+    roots, modules = list(own.roots), dict(own.modules)
+    for path in inner:
+        layout = _layout(Folder(tree, folder.in_tree(path)))
+        roots += [posixpath.normpath(f"{path}/{root}") for root in layout.roots]
+        modules = {**layout.modules, **modules}
+    return Layout(tuple(roots), modules)
+
+
+def _is_inner_project(path: str, folder: Folder) -> bool:
+    if not all(map(is_own_code, path.split("/"))) or f"{path.partition('/')[0]}/__init__.py" in folder.paths:
+        return False
+    return has_manifest(Folder(folder.tree, folder.in_tree(path))) and f"{path}/__init__.py" not in folder.paths
+
+
+def _layout(folder: Folder) -> Layout:
+    metadata = Metadata(folder)
     files = sorted(path for path in metadata.folder.paths if path.endswith(".py"))
     files = [path for path in files if not is_test_code(path) and not _NEVER_IMPORTED.search(path)]
     roots = source_roots(metadata)
@@ -66,7 +100,7 @@ def layout_of(tree: Tree, project: Project) -> Layout:
         }
         named = {name: path for name, path in named.items() if all(map(str.isidentifier, name.split(".")))}
         own = _own_top_levels(named, metadata) if root == "." else {name.partition(".")[0] for name in named}
-        modules |= {name: project.in_repository(path) for name, path in named.items() if name.partition(".")[0] in own}
+        modules |= {name: folder.in_tree(path) for name, path in named.items() if name.partition(".")[0] in own}
     return Layout(roots, modules)
 
 

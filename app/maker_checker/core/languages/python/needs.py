@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from maker_checker.core.change import text_of
+from maker_checker.core.languages.python.layout import REQUIREMENTS_FILE
 from maker_checker.core.languages.python.metadata import Metadata, normalise, requirement_name, strings, table
 from maker_checker.core.languages.python.poetry import poetry_groups
 from maker_checker.core.languages.python.tox import Tox
 
-REQUIREMENTS_FILE = re.compile(r"(requirements/[^/]+|((tests?|ci)/)?[^/]*requirements[^/]*)\.(txt|pip)")
 _FOR_RUNNING = ("requirements.txt", *(f"requirements/{n}.txt" for n in ("base", "common", "main", "requirements")))
 _FOR_TESTS = re.compile(r"(^|[-/])(unit|py)?test")
 _FOR_DEVELOPMENT = re.compile(r"(^|[-/])(dev|local|ci\b)")

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from wcmatch import glob
 
 from maker_checker.core.change import text_of
+from maker_checker.core.languages.python.layout import REQUIREMENTS_FILE
 from maker_checker.core.languages.python.metadata import Metadata, normalise, requirement_name, strings, table
-from maker_checker.core.languages.python.needs import REQUIREMENTS_FILE
 from maker_checker.core.project import Folder
 
 _SHARED_FILES = ("pyproject.toml", "uv.lock", "uv.toml", ".python-version", "conftest.py", "pytest.ini")
