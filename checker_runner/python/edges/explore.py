@@ -8,7 +8,7 @@ import itertools
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterable, Iterator
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...context import Json
 from .arguments import Calls
@@ -24,6 +24,15 @@ _ALIKE_SEEDS = 2
 """How many calls of a function are varied though they run no line that others have not."""
 _SHRUNK_PER_TROUBLE = 2
 _MOST_VARIATIONS = 5000
+
+
+class Start(NamedTuple):
+    seeds: list[Json]
+    """The recorded calls that are worth varying."""
+    entries: set[str]
+    """The functions that those call."""
+    unprepared: set[str]
+    """Crashes of calls that worked in the head's tests. They show only that a mock or a fixture is missing here."""
 
 
 class Reach:
@@ -44,23 +53,22 @@ class Reach:
 
 
 def search(request: Json) -> Iterator[Json]:
-    stage = Stage(request)
-    seeds: list[Json] = []
-    complete = yield from _recorded(request, stage, seeds)
-    called = {seed["entry"] for seed in seeds}
-    uncalled = [(module, name) for module, name in request["entries"] if f"{module}.{name}" not in called]
-    seeds += filter(None, (_from_hints(module, name, stage) for module, name in uncalled))
-    families = [_family(seed, request["words"], stage) for seed in seeds]
+    stage, start = Stage(request), Start([], set(), set())
+    complete = yield from _recorded(request, stage, start)
+    uncalled = [(module, name) for module, name in request["entries"] if f"{module}.{name}" not in start.entries]
+    seeds = [*start.seeds, *filter(None, (_from_hints(module, name, stage) for module, name in uncalled))]
+    cases = interleaved(_family(seed, request["words"], stage) for seed in seeds)
     tried: set[str] = set()
     troubles: Counter[str] = Counter()
-    cases = interleaved(families)
     for case in itertools.islice(cases, _MOST_VARIATIONS):
         if (key := f"{case['code']} {case['imports']}") in tried:
             continue
         tried.add(key)
         outcome = stage.run(case)
+        if (wrong := trouble(outcome)) in start.unprepared:
+            continue
         yield {"case": case, "outcome": outcome}
-        if (wrong := trouble(outcome)) and not case.get("doubt"):
+        if wrong and not case.get("doubt"):
             troubles[wrong] += 1
             if troubles[wrong] <= _SHRUNK_PER_TROUBLE:
                 yield from shrink(case, outcome, stage)
@@ -68,25 +76,27 @@ def search(request: Json) -> Iterator[Json]:
         raise OutOfTimeError
 
 
-def _recorded(request: Json, stage: Stage, seeds: list[Json]) -> Generator[Json, None, bool]:
-    """Run the recorded calls as they are, and put those worth varying in `seeds`. Says whether all were run."""
+def _recorded(request: Json, stage: Stage, start: Start) -> Generator[Json, None, bool]:
+    """Run the recorded calls as they are, and fill in `start`. Says whether all were run."""
     covered: dict[str, set[tuple[str, int]]] = defaultdict(set)
     alike: Counter[str] = Counter()
     for case in _in_turn(request["calls"]):
         if stage.share_spent > _SHARE_FOR_RECORDED_CALLS:
             return False
-        reach = Reach(request["spans"])
+        reach, entry = Reach(request["spans"]), case["entry"]
         outcome = stage.run(case, tracer=reach)
-        returned, entry = outcome["ending"] == "returned", case["entry"]
-        # A call that worked in the head's tests and fails here lacks their mocks or fixtures.
-        if not reach.lines or not (returned or (case["origin"] == "old-test" and outcome["ending"] == "raised")):
+        if outcome["ending"] == "raised" and case["origin"] != "old-test":
+            start.unprepared.update(filter(None, [trouble(outcome)]))
+        elif reach.lines and outcome["ending"] in ("returned", "raised"):
+            yield {"case": case, "outcome": outcome}
+        if not reach.lines or outcome["ending"] != "returned":
             continue
-        yield {"case": case, "outcome": outcome}
         alike[entry] += reach.lines <= covered[entry]
-        if returned and (not reach.lines <= covered[entry] or alike[entry] <= _ALIKE_SEEDS):
+        if not reach.lines <= covered[entry] or alike[entry] <= _ALIKE_SEEDS:
             covered[entry] |= reach.lines
-            seeds.append(case)
-        if returned and outcome["home"] in stage.modules:
+            start.seeds.append(case)
+            start.entries.add(entry)
+        if outcome["home"] in stage.modules and case["origin"] != "inner":
             yield from ({"case": copy, "outcome": stage.run(copy)} for copy in copies(case))
     return True
 

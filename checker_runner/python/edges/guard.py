@@ -7,7 +7,9 @@ import os
 import signal
 import sys
 import time
+import traceback
 from collections.abc import Iterator
+from types import FrameType
 from typing import Any
 
 CPU_SECONDS_PER_CASE = 1
@@ -38,7 +40,7 @@ class Guard:
     @contextlib.contextmanager
     def active(self) -> Iterator[None]:
         self.stopped, self._active = "", True
-        signal.signal(signal.SIGPROF, lambda *_: self._stop("slow"))
+        signal.signal(signal.SIGPROF, self._out_of_time)
         signal.signal(signal.SIGALRM, lambda *_: self._stop("effects"))
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CASE, 0.1)
         signal.setitimer(signal.ITIMER_REAL, _WAITING_SECONDS_PER_CASE, 0.1)
@@ -53,6 +55,12 @@ class Guard:
         if self._active:
             self.stopped = why
             raise Stopped
+
+    def _out_of_time(self, _: int, frame: FrameType | None) -> None:
+        """A function may import a large library on its first call."""
+        files = (outer.f_code.co_filename for outer, _ in traceback.walk_stack(frame))
+        if "<frozen importlib._bootstrap>" not in files:
+            self._stop("slow")
 
     def _no_sleep(self, seconds: Any) -> None:
         self._stop("effects")

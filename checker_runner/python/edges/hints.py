@@ -19,6 +19,14 @@ UNDECLARED = inspect.Parameter.empty
 UNREADABLE = object()
 _MOST_DEPTH = 3
 _ORDINARY: dict[Any, str] = {str: "'some text'", bytes: "b'some text'", int: "3", float: "2.5", bool: "True"}
+_OF_THE_LIBRARY = {
+    "datetime:date": ("datetime", "datetime.date(2024, 6, 15)", "datetime.date(2024, 2, 29)"),
+    "datetime:datetime": ("datetime", "datetime.datetime(2024, 6, 15, 12, 30)", "datetime.datetime(2024, 12, 31)"),
+    "datetime:timedelta": ("datetime", "datetime.timedelta(hours=3)", "datetime.timedelta(0)"),
+    "decimal:Decimal": ("decimal:Decimal", "Decimal('2.5')", "Decimal('0')"),
+    "pathlib:Path": ("pathlib:Path", "Path('some/file.txt')", "Path('file')"),
+}
+"""What to import, and then the values."""
 _LISTS = (list, abc.Sequence, abc.MutableSequence, abc.Iterable, abc.Collection)
 _DICTS = (dict, abc.Mapping, abc.MutableMapping)
 
@@ -114,6 +122,9 @@ def _examples(hint: Any, writer: Writer, depth: int) -> list[str]:
         return []
     if origin is type(None) or origin in _ORDINARY:
         return [_ORDINARY.get(origin, "None")]
+    if library := _OF_THE_LIBRARY.get(f"{origin.__module__.partition('.')[0]}:{origin.__name__}"):
+        writer.imports.add(library[0])
+        return list(library[1:])
     if issubclass(origin, enum.Enum):
         return [writer.write(member) for member in origin]
     if origin not in (*_LISTS, *_DICTS, set, tuple):

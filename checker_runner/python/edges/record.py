@@ -15,6 +15,7 @@ from ...tests import run_tests
 from .worker import bootstrap
 
 MOST_CALLS = 6000
+_WALL_SECONDS_PER_CPU_SECOND = 6
 
 
 def observe(request: Json, context: Context) -> Json:
@@ -26,13 +27,13 @@ def observe(request: Json, context: Context) -> Json:
     settings.write_text(json.dumps({**request, "log": str(log), "root": str(context.root)}))
     hook = Path(sysconfig.get_path("purelib"), "maker_checker_calls.pth")
     hook.write_text(bootstrap("watching", "start", str(settings)) + "\n")
-    deadline = min(context.deadline, time.monotonic() + request["seconds"])
+    deadline = min(context.deadline, time.monotonic() + request["seconds"] * _WALL_SECONDS_PER_CPU_SECOND)
     run = run_tests(request["command"], context._replace(deadline=deadline))
-    events: dict[str, dict[str, Json]] = {"call": {}, "raised": {}}
+    events: dict[str, dict[str, Json]] = {"call": {}, "raised": {}, "out of time": {}}
     for event in read_events(log):
         events[event.pop("event")].setdefault(json.dumps(event), event)
     return {
         "calls": list(events["call"].values())[:MOST_CALLS],
         "raised": list(events["raised"].values()),
-        "timed_out": run["timed_out"],
+        "timed_out": run["timed_out"] or bool(events["out of time"]),
     }

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
+import time
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +19,7 @@ from .history import History, Line, as_case
 _MOST_PER_FUNCTION = 500
 _MOST_PER_PLACE = 150
 """For one function from one line of a test, so that a large table leaves room for the tests after it."""
-_MOST_TRIES_PER_PLACE = 2000
+_MOST_TRIES_PER_PLACE = 500
 _CAPTURING_FIXTURES = {"capsys", "capfd", "capsysbinary", "capfdbinary"}
 _CAPTURING_STREAMS = {"StringIO", "CaptureIO", "Mock", "MagicMock", "_NamedTextIOWrapper", "_SpoofOut"}
 
@@ -40,7 +42,8 @@ class Recorder:
         self._tries: Counter[object] = Counter()
         self._counts: Counter[object] = Counter()
         self._logged: set[object] = set()
-        self._print = print
+        self._cpu_seconds = settings["seconds"]
+        self._print, self._clock = print, time.process_time
 
     @contextlib.contextmanager
     def watch(self, target: Target, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[list[Any]]:
@@ -48,7 +51,11 @@ class Recorder:
         caller = self._caller()
         direct = caller is not None and caller.f_globals.get("__name__") not in self.modules
         place = (target.entry, caller.f_code, caller.f_lineno) if caller else target.entry
-        line = self._line(target, args, kwargs, place) if direct or target.entry in self.changed else None
+        self._tries[place] += 1
+        wanted = self._tries[place] <= _MOST_TRIES_PER_PLACE
+        if direct:
+            self._save_time(caller, place)
+        line = self._line(target, args, kwargs) if wanted and (direct or target.entry in self.changed) else None
         results: list[Any] = []
         try:
             yield results
@@ -61,6 +68,16 @@ class Recorder:
             if direct and results:
                 self._remember(line, target, args, results[0])
 
+    def _save_time(self, caller: FrameType | None, place: object) -> None:
+        """This run gives no verdict, so a test that sweeps a large table may end once it has shown enough."""
+        if self._clock() > self._cpu_seconds:
+            self._log.add("out of time")
+            os._exit(1)
+        if self._tries[place] > _MOST_TRIES_PER_PLACE and "unittest" in sys.modules:
+            callers = [frame.f_code.co_name for frame, _ in traceback.walk_stack(caller)]
+            if any(name.startswith("test") for name in callers):
+                raise sys.modules["unittest"].SkipTest("enough calls were recorded")
+
     def _caller(self) -> FrameType | None:
         """The nearest frame of the repository, be it a test's or the project's own."""
         frame: FrameType | None = sys._getframe(1)
@@ -71,10 +88,7 @@ class Recorder:
             frame = frame.f_back
         return None
 
-    def _line(self, target: Target, args: Sequence[Any], kwargs: Mapping[str, Any], place: object) -> Line | None:
-        self._tries[place] += 1
-        if self._tries[place] > _MOST_TRIES_PER_PLACE:
-            return None
+    def _line(self, target: Target, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Line | None:
         try:
             return self._history.line(target.role, target.function, target.name, args, kwargs)
         except Exception:  # noqa: BLE001 - an argument of any making is skipped, and must not fail the test

@@ -102,6 +102,7 @@ class Stage:
         return {
             "ending": "raised",
             "exception": type(error).__name__,
+            "parents": [parent.__name__ for parent in type(error).__mro__[1:-3]],
             "message": traceback.format_exception_only(type(error), error)[0].partition(": ")[2].strip()[:200],
             "explicit": bool(trace and trace.tb_frame.f_code.co_code[trace.tb_lasti] == _RAISE),
             "frames": _own(list(traceback.walk_tb(error.__traceback__)), self.modules),
@@ -139,7 +140,8 @@ def _execute(code: str, names: dict[str, Any], observer: Observer | None, facts:
         value = asyncio.run(value)
     elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
         facts["driver"] = "list"
-        value = list(itertools.islice(value, MOST_ITEMS))
+        items = _described(list(itertools.islice(value, MOST_ITEMS)))
+        return {"ending": "returned", "value": items and {**items, "type": "iterator"}, "home": "builtins"}
     return {"ending": "returned", "value": _described(value), "home": type(value).__module__}
 
 

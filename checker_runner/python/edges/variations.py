@@ -12,7 +12,7 @@ from ...context import Json
 from .arguments import NOT_LITERAL, Call, literal, replaced, written
 from .edge_values import edges
 from .hints import UNDECLARED, admits, examples
-from .literals import Writer
+from .literals import Writer, bound_as
 
 T = TypeVar("T")
 _MOST_EXAMPLES = 6
@@ -67,7 +67,8 @@ def _of_argument(
         yield change("None", "type")
     writer = Writer(modules)
     for text in examples(hint, writer)[:_MOST_EXAMPLES]:
-        yield change(text, imports=[name for name in writer.imports if name.rpartition(":")[2] in text])
+        imports = [name for name in writer.imports if bound_as(name) in text]
+        yield change(text, "option" if is_option else "", imports)
 
 
 def _with_options(case: Json, call: Call, modules: frozenset[str]) -> Iterator[Json]:
@@ -78,11 +79,12 @@ def _with_options(case: Json, call: Call, modules: frozenset[str]) -> Iterator[J
         default, hint, writer = parameter.default, parameter.annotation, Writer(modules)
         plain = type(default) in (bool, int, float)
         texts = [written(edge) for edge, sure in edges(default, hint, ()) if sure][:3] if plain else []
+        doubt = "" if type(default) is bool else "option"
         for text in texts or examples(hint, writer)[:_MOST_EXAMPLES]:
             keyword = ast.keyword(parameter.name, ast.parse(text, mode="eval").body)
             longer = ast.Call(call.node.func, call.node.args, [*call.node.keywords, keyword])
             code = replaced(case["code"], call.node, ast.unparse(longer))
-            yield {"code": code, "imports": sorted({*case["imports"], *writer.imports}), "doubt": "option"}
+            yield {"code": code, "imports": sorted({*case["imports"], *writer.imports}), "doubt": doubt}
 
 
 def _through_subclass(case: Json, call: Call) -> Json:

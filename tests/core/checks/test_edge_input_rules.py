@@ -59,6 +59,9 @@ def judged(head, *, old=OLD, new=NEW, files=None, edits=None, **facts):
         (returned(False), returned(None), ADVISES),
         (returned(""), Outcome(ending="slow"), ADVISES),
         (raised("ValueError", explicit=True), raised(), ADVISES),
+        (raised("ValueError", explicit=True), raised("ShopError", explicit=True), ADVISES),
+        (returned([]), returned([]).but(driver="list"), ADVISES),
+        (raised("ValueError", explicit=True), raised("ShopError", explicit=True, parents=("ValueError",)), SILENT),
         (returned(""), returned(""), SILENT),
         (returned(""), raised("TypeError", frames=()), SILENT),
         (returned(""), Outcome(ending="missing"), SILENT),
@@ -82,6 +85,9 @@ CRASHES = {
     "a tested helper": ({"files": {"shop/view.py": CALLER}}, BLOCKS),
     "a helper whose caller changed too": ({"edits": {"shop/view.py": CALLER}}, ADVISES),
     "exported, though its caller changed": ({"new": NEW + "__all__ = ['cut']\n" + CALLER}, BLOCKS),
+    "another parameter": ({"new": NEW.replace("text", "words")}, ADVISES),
+    "another type": ({"old": OLD.replace("text)", "text: str)"), "new": NEW.replace("text)", "text: bytes)")}, ADVISES),
+    "a new option": ({"new": NEW.replace("text)", "text: str, upper=False)")}, BLOCKS),
     "a new function": ({"old": "", "base": Outcome(ending="missing")}, ADVISES),
     "documented": ({"new": "def cut(text):\n    'Raises IndexError.'; return text[0]\n"}, SILENT),
     "expected by a test": ({"tests": Recording(raised=(Escaped(exception="IndexError", place=HERE),))}, SILENT),
@@ -95,7 +101,7 @@ def test_when_a_crash_blocks(facts, expected):
     assert [finding.blocking for finding in judged(raised(), **facts)] == expected
 
 
-@pytest.mark.parametrize(("exception", "expected"), [("AttributeError", ADVISES), ("NameError", BLOCKS)])
+@pytest.mark.parametrize(("exception", "expected"), [("AttributeError", ADVISES), ("OperationalError", SILENT), ("NameError", BLOCKS)])
 def test_a_function_that_never_works_here_may_lack_its_set_up(exception, expected):
     assert [finding.blocking for finding in judged(raised(exception), case=HINTED, others=[])] == expected
 

@@ -31,6 +31,7 @@ STORIES = {
     "stamp": ("label: str", "return time.time()", "return time.time() + 0"),
     "save": ("name: str", "Path('saved').write_text(name[:1])", "Path('saved').write_text(name[0])"),
     "greet": ("name", "return name", "print(name); return name"),
+    "price": ("cents: int", "return cents", "return cents * RATES['tax']"),
     "lookup": ("key", "return {'a': 1}.get(key)", "return {'a': 1}[key]"),
 }
 BASKET = """
@@ -71,6 +72,11 @@ def test_greet(capsys):
     assert capsys.readouterr().out == "ann\\n"
 
 
+def test_price(monkeypatch):
+    monkeypatch.setitem(RATES, "tax", 2)
+    assert price(1) == 2
+
+
 def test_unknown_key():
     with pytest.raises(KeyError):
         lookup("b")
@@ -79,7 +85,7 @@ def test_unknown_key():
 
 def module(side):
     functions = (f"def {name}({story[0]}):\n    {story[side]}\n" for name, story in STORIES.items() if story[side])
-    return "import random, time\nfrom pathlib import Path\n\n" + "\n".join(functions)
+    return "import random, time\nfrom pathlib import Path\nRATES = {}\n\n" + "\n".join(functions)
 
 
 BASE = {

@@ -14,7 +14,7 @@ from maker_checker.sandbox.runner import Step
 from maker_checker.workflows.side import Side
 from maker_checker.workflows.trial import Trial, side_by_side
 
-RECORDING_SECONDS = 90
+RECORDING_CPU_SECONDS = 40
 SEARCH_CPU_SECONDS = 5
 REPLAY_CPU_SECONDS = 2 * SEARCH_CPU_SECONDS
 
@@ -72,7 +72,7 @@ def _record_head(trial: Trial, code: ChangedCode) -> Recording:
 def _record(side: Side, sources: Sources, changed: Sequence[str]) -> Recording:
     if not side.project.tests:
         return Recording()
-    request = {**_about(sources, RECORDING_SECONDS), "command": side.project.tests, "changed": changed}
+    request = {**_about(sources, RECORDING_CPU_SECONDS), "command": side.project.tests, "changed": changed}
     return side.observe(Step("python.edges.record", request), Recording)
 
 

@@ -52,8 +52,8 @@ def kinds_of(pair: Pair) -> list[Kind]:
     if is_refused(base):
         return [Kind.NEW_CRASH] if is_crash(head) else []
     if base.ending == "raised":
-        replaced = not is_crash(base) and head.ending == "raised" and head.exception != base.exception
-        return [Kind.EXCEPTION] if replaced and is_crash(head) else []
+        escapes_old_handlers = bool(head.frames) and base.exception not in (head.exception, *head.parents)
+        return [Kind.EXCEPTION] if base.explicit and escapes_old_handlers else []
     if base.ending != "returned" or is_refused(head):
         return []
     output = [Kind.OUTPUT] if head.printed and head.printed.frames and not base.printed else []
@@ -67,6 +67,8 @@ def _of_a_handled_input(base: Outcome, head: Outcome) -> list[Kind]:
         return [Kind.SLOW]
     if not (base.value and head.value):
         return []
+    if base.driver != head.driver:
+        return [Kind.TYPE]
     if base.value.digest == head.value.digest:
         return []
     return [Kind.VALUE if base.value.type == head.value.type else Kind.TYPE]

@@ -61,6 +61,8 @@ class Outcome(Value):
     driver: Literal["", "list", "asyncio.run"] = ""
     """What made the result of the last line do its work."""
     exception: str = ""
+    parents: tuple[str, ...] = ()
+    """The classes from which the exception derives, short of `Exception`."""
     message: str = ""
     explicit: bool = False
     """It came from a `raise` or an `assert`."""

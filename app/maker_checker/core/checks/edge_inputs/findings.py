@@ -16,6 +16,7 @@ _WITNESSES = 3
 _MOST_CONFIRMED = 20
 _MOST_CHANGED_VALUES = 2
 _MOST_QUOTED = 200
+_DRIVEN = {"": "a plain value", "list": "an iterator", "asyncio.run": "a coroutine"}
 _RULES = {Kind.OUTPUT: "new-output", Kind.TYPE: "changed-type", Kind.SLOW: "slow", Kind.VALUE: "changed-value"}
 
 
@@ -63,7 +64,8 @@ def _rule(difference: Difference) -> str:
 
 def _finding(difference: Difference, code: ChangedCode) -> Finding:
     pair, place = difference.pair, difference.place
-    script = _script(pair.case, pair.head.driver or pair.base.driver)
+    undriven = difference.kind is Kind.TYPE and pair.head.driver != pair.base.driver
+    script = _script(pair.case, "" if undriven else pair.head.driver or pair.base.driver)
     excuse = f" It does not block, because {difference.excuse}." if difference.excuse else ""
     probe = _probe(difference, script) if difference.blocks else None
     imports = (*pair.case.imports, *["asyncio"] * ("asyncio.run(" in script))
@@ -102,6 +104,8 @@ def _message(difference: Difference, script: str) -> str:
             return f"{name} now prints {printed!r} to standard output for {call}, where the base printed nothing."
         case Kind.SLOW:
             return f"{name} was stopped after a second of computing for {call}, where {before}."
+    if base.driver != head.driver:
+        return f"{name} gives another type: {call} is now {_DRIVEN[head.driver]}, and was {_DRIVEN[base.driver]}."
     what = "another type" if difference.kind is Kind.TYPE else "another value"
     return f"{name} gives {what}: {call} is now `{head.value.shown if head.value else ''}`, where {before}."
 

@@ -1,6 +1,7 @@
 """The functions of one Python module, read without running it."""
 
 import ast
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -37,6 +38,14 @@ class Function:
         names = [node.arg for node in ast.walk(arguments) if isinstance(node, ast.arg)]
         parts = (*self.node.decorator_list, *arguments.defaults, *filter(None, arguments.kw_defaults), *self.body)
         return f"{type(self.node).__name__} {names} {[ast.dump(part) for part in parts]}"
+
+    def keeps_parameters_of(self, before: "Function") -> bool:
+        """Whether each old parameter has its place, its name, and at least the types that it had."""
+        old, new = ([*f.node.args.posonlyargs, *f.node.args.args] for f in (before, self))
+        return len(new) >= len(old) and all(
+            was.arg == now.arg and (not now.annotation or _hint_words(was) <= _hint_words(now))
+            for was, now in zip(old, new, strict=False)
+        )
 
     @cached_property
     def mentions(self) -> frozenset[str]:
@@ -91,6 +100,12 @@ def names_in(tree: ast.AST) -> frozenset[str]:
 
 def is_private(dotted: str) -> bool:
     return any(part.startswith("_") and not part.endswith("__") for part in dotted.replace(":", ".").split("."))
+
+
+def _hint_words(parameter: ast.arg) -> set[str]:
+    """The same however a union or a generic is spelled."""
+    hint = ast.unparse(parameter.annotation).lower() if parameter.annotation else ""
+    return set(re.findall(r"\w+\b(?!\.)", hint)) - {"optional", "union", "none"}
 
 
 def _members(scope: ast.AST, prefix: str) -> Iterator[tuple[str, ast.AST]]:

@@ -11,8 +11,7 @@ from maker_checker.core.checks.edge_inputs.differences import Kind, Pair, frames
 from maker_checker.core.checks.edge_inputs.evidence import Case, Outcome, Place, Recording
 from maker_checker.core.checks.edge_inputs.functions import Function, is_private
 
-_ALWAYS_A_SLIP = ("NameError", "UnboundLocalError")
-_SIGNS_OF_NO_SURROUNDINGS = ("AttributeError", "TypeError", "KeyError")
+_SIGNS_OF_NO_SURROUNDINGS = ("AttributeError", "TypeError", "KeyError", "NameError")
 _PROTOCOLS = {
     "KeyError": ("__getitem__", "__delitem__", "__missing__", "pop", "remove"),
     "IndexError": ("__getitem__", "__setitem__", "__delitem__", "pop"),
@@ -77,6 +76,8 @@ class Scales:
             return False
         if case.doubt in ("type", "option") or any(map(is_private, case.imports)):
             return True
+        if kind is Kind.EXCEPTION and case.entry not in self._working_entries:
+            return "ImportError" not in (pair.head.exception, *pair.head.parents)  # else it may want a database
         if kind is Kind.NEW_CRASH:
             return not self._is_worth_telling_of_new_function(pair)
         return kind in (Kind.VALUE, Kind.EXCEPTION) and not is_crash(pair.head) and self._is_pinned(case)
@@ -109,7 +110,7 @@ class Scales:
         entry = self.code.head.function(pair.case.entry)
         if not entry or self.code.before(entry) or pair.case.doubt:
             return False
-        if pair.head.exception in _ALWAYS_A_SLIP:
+        if _is_a_slip(pair.head):
             return True
         # A made-up name is in no table.
         if pair.head.exception == "KeyError" or not self._is_for_outsiders(pair.case):
@@ -122,8 +123,11 @@ class Scales:
 
     def _excuse_for_crash(self, pair: Pair, site: Function) -> str:
         case, exception = pair.case, pair.head.exception
-        if exception in _ALWAYS_A_SLIP and case.doubt != "type":
+        if _is_a_slip(pair.head) and case.doubt != "type":
             return ""
+        entry = self.code.head.function(case.entry)
+        if entry and (before := self.code.before(entry)) and not entry.keeps_parameters_of(before):
+            return "its parameters changed, so the input may mean something else now"
         if case.doubt and (case.doubt != "option" or exception in _SIGNS_OF_NO_SURROUNDINGS):
             return "callers may never do this"
         if case.origin == "old-test" and not case.varied:
@@ -145,7 +149,7 @@ class Scales:
         """A call that the tests or the project really made needs no excuse, nor does a name that is undefined."""
         case = pair.case
         real = not case.varied and case.origin in ("test", "inner")
-        if real or pair.head.exception in _ALWAYS_A_SLIP or self._is_for_outsiders(case):
+        if real or _is_a_slip(pair.head) or self._is_for_outsiders(case):
             return ""
         return "it is a helper, and its callers may never pass this"
 
@@ -200,3 +204,8 @@ class Scales:
 def _short_name(case: Case) -> str:
     """What a caller writes."""
     return case.entry.removesuffix(".__init__").rpartition(".")[2]
+
+
+def _is_a_slip(outcome: Outcome) -> bool:
+    """An undefined name is wrong whoever calls. Only gettext's `_` is commonly supplied at start-up."""
+    return outcome.exception in ("NameError", "UnboundLocalError") and "'_'" not in outcome.message
