@@ -1,11 +1,15 @@
 """The files of a commit, read as blobs."""
 
+import io
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from maker_checker.core.change import MAX_FILE_BYTES
-from maker_checker.git.repository import Repository
+from maker_checker.git.repository import GitError, Repository
 
+_READ_AHEAD_BYTES = 5_000_000
 _LINK, _SUBMODULE = "120000", "160000"
 
 
@@ -52,5 +56,26 @@ class GitTree:
         if entry.size > limit:
             return self.repository.first_bytes("cat-file", "blob", entry.oid, limit=limit)
         if entry.oid not in self._blobs:
-            self._blobs[entry.oid] = self.repository.run("cat-file", "blob", entry.oid)
+            self._load([entry, *self._alike(path)])
         return self._blobs[entry.oid]
+
+    def _alike(self, path: str) -> Iterator[Entry]:
+        """Whoever reads one source file soon reads many, and a process for each would be slow."""
+        suffix, room = PurePosixPath(path).suffix, _READ_AHEAD_BYTES
+        for name, entry in self.entries.items() if suffix else ():
+            if (
+                name.endswith(suffix)
+                and entry.size <= room
+                and entry.mode != _SUBMODULE
+                and entry.oid not in self._blobs
+            ):
+                room -= entry.size
+                yield entry
+
+    def _load(self, entries: Sequence[Entry]) -> None:
+        wanted = "".join(f"{entry.oid}\n" for entry in entries).encode()
+        answer = io.BytesIO(self.repository.run("cat-file", "--batch", stdin=wanted))
+        for entry in entries:
+            if answer.readline().endswith(b" missing\n"):
+                raise GitError(f"The repository lacks the object {entry.oid}. Is it a partial clone?")
+            self._blobs[entry.oid] = answer.read(entry.size + 1)[:-1]
