@@ -45,5 +45,5 @@ def _text(value: Any, depth: int) -> str:
         return "{" + ", ".join(sorted(_text(item, depth - 1) for item in value)) + "}"
     if depth and isinstance(value, (list, tuple)):
         items = ", ".join(_text(item, depth - 1) for item in itertools.islice(value, MOST_ITEMS))
-        return f"({items})" if isinstance(value, tuple) else f"[{items}]"
+        return f"({items}{',' * (len(value) == 1)})" if isinstance(value, tuple) else f"[{items}]"
     return f"<{kind.__name__}>"

@@ -108,6 +108,8 @@ def test_a_function_that_never_works_here_may_lack_its_set_up(exception, expecte
 
 OUTPUTS = {
     "left behind": (printed(), {}, BLOCKS),
+    "in a helper's ordinary call": (printed(), {"case": HINTED.but(varied=False), "files": {"shop/view.py": CALLER}}, BLOCKS),
+    "in a helper's unusual call": (printed(), {"case": HINTED, "files": {"shop/view.py": CALLER}}, ADVISES),
     "through a library": (printed(directly=False), {}, SILENT),
     "under a switch": (printed(3), {"new": "def cut(text):\n    if VERBOSE:\n        print(text)\n"}, SILENT),
     "it printed before": (printed(), {"old": "def cut(text):\n    text and print(text)\n"}, SILENT),

@@ -131,6 +131,5 @@ class ChangedCode:
         """Whether `module:name` is offered by a package itself, or listed in `__all__`."""
         module, _, name = imported.partition(":")
         listed = re.search(r"^__all__\b[^=]*=\s*[\[(]([^\])]*)", self.head.text(module), re.MULTILINE)
-        if listed:
-            return name in re.findall(r"\w+", listed[1])
-        return not name or self.head.layout.modules.get(module, "").endswith("/__init__.py")
+        is_package = self.head.layout.modules.get(module, "").endswith("/__init__.py")
+        return is_package or not name or bool(listed and name in re.findall(r"\w+", listed[1]))

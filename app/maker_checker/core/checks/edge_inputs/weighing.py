@@ -12,6 +12,8 @@ from maker_checker.core.checks.edge_inputs.evidence import Case, Outcome, Place,
 from maker_checker.core.checks.edge_inputs.functions import Function, is_private
 
 _SIGNS_OF_NO_SURROUNDINGS = ("AttributeError", "TypeError", "KeyError", "NameError")
+_DOUBTFUL = "callers may never do this"
+_HELPER = "it is a helper, and its callers may never pass this"
 _PROTOCOLS = {
     "KeyError": ("__getitem__", "__delitem__", "__missing__", "pop", "remove"),
     "IndexError": ("__getitem__", "__setitem__", "__delitem__", "pop"),
@@ -62,8 +64,7 @@ class Scales:
         function, place = (changed or functions)[-1]
         excuse = ""
         if site and kind in (Kind.CRASH, Kind.OUTPUT):
-            own = self._excuse_for_crash if kind is Kind.CRASH else self._excuse_for_output
-            excuse = own(pair, site) or self._excuse_for_caller(pair)
+            excuse = (self._excuse_for_crash if kind is Kind.CRASH else self._excuse_for_output)(pair, site)
         return Difference(kind, pair, function.name, place, excuse)
 
     def _is_no_news(self, kind: Kind, pair: Pair, site: Function | None) -> bool:
@@ -129,29 +130,23 @@ class Scales:
         if entry and (before := self.code.before(entry)) and not entry.keeps_parameters_of(before):
             return "its parameters changed, so the input may mean something else now"
         if case.doubt and (case.doubt != "option" or exception in _SIGNS_OF_NO_SURROUNDINGS):
-            return "callers may never do this"
+            return _DOUBTFUL
         if case.origin == "old-test" and not case.varied:
             return "the head's tests no longer make this call"
         if case.entry not in self._working_entries and exception in _SIGNS_OF_NO_SURROUNDINGS:
             return "no call of it worked here, so it may need to be set up first"
         if not self.code.has_changed(site) and (exception, site.name) in self._old_crashes:
             return "the base crashes in the same place on other inputs"
-        return ""
+        return "" if self._is_for_outsiders(case) else _HELPER
 
     def _excuse_for_output(self, pair: Pair, site: Function) -> str:
         gives_nothing = pair.base.value is not None and pair.base.value.type == "None"
         module = self.code.base.module(site.module)
         if gives_nothing and module and any(map(printing.prints, module.functions.values())):
             return "it returns nothing and its module prints elsewhere, so this may be a message for users"
-        return "callers may never do this" if pair.case.doubt == "type" else ""
-
-    def _excuse_for_caller(self, pair: Pair) -> str:
-        """A call that the tests or the project really made needs no excuse, nor does a name that is undefined."""
-        case = pair.case
-        real = not case.varied and case.origin in ("test", "inner")
-        if real or _is_a_slip(pair.head) or self._is_for_outsiders(case):
-            return ""
-        return "it is a helper, and its callers may never pass this"
+        if pair.case.doubt == "type":
+            return _DOUBTFUL
+        return _HELPER if pair.case.varied and not self._is_for_outsiders(pair.case) else ""
 
     def _is_for_outsiders(self, case: Case) -> bool:
         own = [name for name in case.imports if name.partition(":")[0] in self.code.head.layout.modules]
