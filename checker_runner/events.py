@@ -4,7 +4,7 @@
     {"event": "collected", "ids": [ID]}      the tests that are going to run
     {"event": "running", "id": ID, "file": PATH, "line": N}
     {"event": "result", "id": ID, "outcome": OUTCOME, "file": PATH, "line": N,
-     "exception": TYPE, "message": TEXT, "detail": TEXT}
+     "exception": TYPE, "message": TEXT, "detail": TEXT, "rerun": COMMAND}
     {"event": "finish"}                      the run ended in an orderly way
 
 An outcome is `passed`, `failed`, `error` (the test could not start), `skipped` or `xfailed`.

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from .context import Context, Json, StepError
+from .node.managers import provide_manager
 from .python.pytest_version import settle_pytest
 from .shell import run_program, run_shell
 from .submodules import fetch_submodules
@@ -28,6 +29,8 @@ def observe(request: Json, context: Context) -> Json:
     # Or `uv sync` would replace the environment with one for `.python-version`, whatever the contract says.
     os.environ.setdefault("UV_PYTHON", "{}.{}".format(*sys.version_info))
     missing = fetch_submodules(request["submodules"], context)
+    if request["package_manager"]:
+        provide_manager(request["package_manager"], context)
     attempts = []
     for command in request["commands"]:
         done = run_shell(command, context.seconds_left)

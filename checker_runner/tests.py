@@ -9,10 +9,11 @@ from pathlib import Path
 
 from .context import Context, Json
 from .events import EVENTS_FILE, SELECTION_FILE, read_events
-from .python.recording import recording_environment
+from .node.recording import recording_environment as recording_node
+from .python.recording import recording_environment as recording_python
 from .shell import run_shell
 
-RECORDERS = (recording_environment,)
+RECORDERS = (recording_python, recording_node)
 """For each language, a function that gives the variables under which its test runners write events."""
 MAX_DETAILED_FAILURES = 200
 _BY_SEVERITY = ("passed", "xfailed", "skipped", "error", "failed")

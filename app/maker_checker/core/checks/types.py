@@ -35,11 +35,15 @@ class TypeCheck:
     configured: bool
     """False if the project is only annotated, and may never have been meant to satisfy this checker."""
     settings_files: Collection[str]
+    finds_settings: bool = True
+    """False if the checker reads only the files that it is pointed to, so that a new one cannot loosen anything."""
 
 
 def errors_of(run: TypeRun, project: Project, tree: Tree) -> list[Diagnostic]:
     errors = []
-    for line in run.output.splitlines():
+    # Several configurations of one project may hold the same file.
+    lines = run.output.splitlines()
+    for line in dict.fromkeys(lines) if ": error TS" in run.output else lines:
         if found := next(filter(None, (pattern.fullmatch(line[:2000]) for pattern in _FORMATS)), None):
             # An absolute path lies under the one folder in which the sandbox has the repository.
             path = (
@@ -63,14 +67,28 @@ def judge(head: TypeRun, base: TypeRun | None, check: TypeCheck, project: Projec
     new = new_diagnostics(errors, old, change)
     kept_clean = check.configured or all(error.code in _MISSING_STUBS for error in old)
     unstubbed = {error.path for error in errors if error.code in _MISSING_STUBS}
-    findings = [
-        _finding(error, kept_clean and not _only_advises(error, unstubbed, head, check), check, project)
-        for error in new
-    ]
+    # What tsc already says of the base may come from generated files that are not here, and recur in sound code.
+    tolerated = {error.code for error in old if error.code.startswith("TS")}
+
+    def blocks(error: Diagnostic) -> bool:
+        excused = error.code in tolerated or _only_advises(error, unstubbed, head, check)
+        return _misses_own_module(error, old, change) or (kept_clean and not excused)
+
+    findings = [_finding(error, blocks(error), check, project) for error in new]
     if len(errors) > len(new):
         findings.append(_already_there(len(errors) - len(new), check, project))
     summary = f"{counted(len(new), 'new error')}" if errors else "no errors"
     return CheckResult(summary, findings=tuple(findings), not_checked=tuple(_stopped_early(head)))
+
+
+def _misses_own_module(error: Diagnostic, old: Sequence[Diagnostic], change: Change) -> bool:
+    """Mypy says of a module that the change has removed what it says of a dependency without stubs."""
+    named = re.search(r'"([\w.]+)"', error.message) if error.code in _MISSING_STUBS else None
+    if not named or any(before.message == error.message for before in old):
+        return False
+    stem = named[1].replace(".", "/")
+    gone = (f"/{path}" for path in change.paths - change.head.paths)
+    return any(path.endswith((f"/{stem}.py", f"/{stem}/__init__.py")) for path in gone)
 
 
 def _only_advises(error: Diagnostic, unstubbed: Collection[str], run: TypeRun, check: TypeCheck) -> bool:

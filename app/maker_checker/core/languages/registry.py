@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from maker_checker.core.change import Tree
+from maker_checker.core.languages.node import detect as node
 from maker_checker.core.languages.python import detect as python
 from maker_checker.core.project import Folder, Project
 
@@ -22,4 +23,4 @@ class Language(Protocol):
         """The defaults, with paths from the folder."""
 
 
-LANGUAGES: Mapping[str, Language] = {"python": python}
+LANGUAGES: Mapping[str, Language] = {"python": python, "node": node}

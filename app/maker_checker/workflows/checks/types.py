@@ -3,6 +3,7 @@ from collections.abc import Callable
 from maker_checker.core.checks import types
 from maker_checker.core.checks.diagnostics import base_settings
 from maker_checker.core.checks.types import TypeCheck, TypeRun
+from maker_checker.core.languages.node import tsc
 from maker_checker.core.languages.python import mypy
 from maker_checker.core.results import CheckResult, skipped
 from maker_checker.sandbox.runner import Step
@@ -15,6 +16,11 @@ def check_python_types(trial: Trial) -> CheckResult:
     return compare_types(trial, "python.types", lambda side: mypy.type_check(ruling.tree, side.tree, side.project))
 
 
+def check_node_types(trial: Trial) -> CheckResult:
+    ruling = trial.base or trial.head
+    return compare_types(trial, "command", lambda side: tsc.type_check(ruling.tree, side.tree, side.project))
+
+
 def check_contract_types(trial: Trial) -> CheckResult:
     command = trial.project.types
     return compare_types(trial, "command", lambda _side: TypeCheck(command, True, ()) if command else None)
@@ -25,6 +31,8 @@ def compare_types(trial: Trial, step: str, check_of: Callable[[Side], TypeCheck 
     if check is None:
         return skipped("the project is neither configured for a type checker nor annotated")
     settings = base_settings(trial.change, check.settings_files) if trial.base else {}
+    if not check.finds_settings:
+        settings = {path: text for path, text in settings.items() if text is not None}
     head_step = Step(step, {"command": check.command}, files=settings)
 
     def look(attempt: int) -> CheckResult:

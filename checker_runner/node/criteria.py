@@ -1,0 +1,62 @@
+"""Evaluate `test:` criteria in JavaScript, each in a new process. The outcomes are those of Python's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from ..context import Context, Json
+from ..tests import run_tests
+from .exports import camel_case, homes, words_of
+from .script import ask
+
+_TEST_ID = re.compile(r"[\w@./ -]+\.([cm]?[jt]s|[jt]sx)::.+|[\w@./-]+(\.test|\.spec|/[\w.-]+)\.([cm]?[jt]s|[jt]sx)")
+
+
+def observe(request: Json, context: Context) -> Json:
+    files = {module: context.folder / module for module in request["modules"]}
+    sources = {m: file.read_text(encoding="utf-8-sig", errors="replace") for m, file in files.items() if file.is_file()}
+    base_sources = {**sources, **request["base_sources"]}
+    results = []
+    for criterion in request["criteria"]:
+        test = criterion["test"].strip()
+        if _TEST_ID.fullmatch(test):
+            results.append(_run_test(test, request["tests"], context))
+            continue
+        names = {name: _homes(name, sources, base_sources, request["name"]) for name in words_of(test)}
+        answer = ask("criterion.mjs", {**criterion, "names": names, "preload": context.preload}, context)
+        results.append(answer.facts or _failed("no-answer", f"it {answer.ending}", detail=answer.run.output[-3000:]))
+    return {"results": results}
+
+
+def _homes(name: str, sources: Mapping[str, str], base_sources: Mapping[str, str], package: str) -> list[Json]:
+    """The base's home of a name comes first, so that a change cannot swap in another object."""
+    now = homes(name, sources)
+    before = {home["module"] for home in homes(name, base_sources)}
+    found = [home for home in now if home["module"] in before] or now
+    if found or name != camel_case(package.rpartition("/")[2]):
+        return found
+    main = next((module for module in sources if re.fullmatch(r"(src/|lib/)?index\.\w+", module)), None)
+    return [{"module": main, "export": "default"}] if main else []
+
+
+def _failed(rule: str, evidence: str, **facts: object) -> Json:
+    return {"outcome": "failed", "rule": rule, "evidence": evidence, **facts}
+
+
+def _run_test(wanted: str, command: str | None, context: Context) -> Json:
+    if not command:
+        return _failed("missing-name", "the project has no test command", outcome="missing")
+    run = run_tests(command, context, [wanted])
+    if not run["runner"]:
+        return {"outcome": "unclear", "evidence": f"`{command}` gives no result for single tests"}
+    below, file = (f"{wanted} > ", f"{wanted}::"), wanted.partition("::")[0]
+    results = [r for r in run["results"] if r["id"] in (wanted, file) or r["id"].startswith(below)]
+    if bad := next((result for result in results if result["outcome"] != "passed"), None):
+        evidence = bad.get("message") or f"the test was {bad['outcome']}"
+        facts = {key: bad[key] for key in ("path", "line", "detail") if key in bad}
+        return _failed(bad.get("exception") or bad["outcome"], evidence, reproduce=bad["rerun"], **facts)
+    if not results or not run["finished"]:
+        facts = {"outcome": "missing", "reproduce": command, "detail": run["output"][-3000:]}
+        return _failed("missing-name", f"`{command}` did not run such a test", **facts)
+    return {"outcome": "passed", "evidence": f"{len(results)} passed"}

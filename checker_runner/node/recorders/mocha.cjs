@@ -1,0 +1,24 @@
+// Records Mocha, by listening to its runner.
+"use strict";
+
+const { Run, isWanted, literally, optionsNamed } = require("./run.cjs");
+
+function listen(runner) {
+  if (!isWanted()) return;
+  const run = new Run("mocha", rerun);
+  const record = (test, outcome, error) => {
+    const file = test.file ?? test.parent?.file;
+    if (file) run.result({ file, titles: test.titlePath(), outcome, error });
+  };
+  runner.on("pass", (test) => record(test, "passed"));
+  runner.on("pending", (test) => record(test, "skipped"));
+  runner.on("fail", (test, error) => record(test, test.type === "hook" ? "error" : "failed", error));
+  runner.once("end", () => run.finish());
+}
+
+function rerun(file, titles) {
+  const options = optionsNamed("--config", "--require", "-r", "--ui", "-u");
+  return ["npx", "mocha", ...options, file, "--grep", `^${literally(titles.join(" "))}$`];
+}
+
+module.exports = { listen };

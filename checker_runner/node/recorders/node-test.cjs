@@ -1,0 +1,92 @@
+// Records node:test. Each file has a process of its own, and is recorded there and not by the process that starts it.
+"use strict";
+
+const { existsSync, readFileSync } = require("node:fs");
+const { resolve } = require("node:path");
+const { Run, isWanted, literally, selectedFiles } = require("./run.cjs");
+
+const mainFile = process.argv[1];
+const seen = { started: 0, ended: 0, failure: false, crash: undefined };
+let run;
+
+/** In a process that `node --test` started. */
+function beginFile() {
+  if (selectedFiles()?.includes(mainFile) === false) process.exit(0);
+  begin();
+}
+
+function begin() {
+  run = new Run("node:test", rerun);
+  process.on("uncaughtExceptionMonitor", (error) => (seen.crash ??= error));
+  process.on("exit", end);
+}
+
+function listen(stream) {
+  const titles = [];
+  let isOurs;
+  const on = (event, handle) =>
+    stream.on(event, (test) => {
+      isOurs ??= !isFile(test) && (Boolean(run) || isWanted());
+      if (!isOurs) return;
+      if (!run) begin();
+      handle(test);
+    });
+  on("test:enqueue", () => {});
+  on("test:dequeue", () => seen.started++);
+  on("test:start", (test) => titles.splice(test.nesting, Infinity, test.name));
+  on("test:pass", (test) => record(test, titles));
+  on("test:fail", (test) => record(test, titles));
+}
+
+function isFile(test) {
+  return /\.[cm]?[jt]sx?$/.test(test.name) && existsSync(test.name) && (test.file ?? resolve(test.name)) === resolve(test.name);
+}
+
+function record(test, titles) {
+  seen.ended++;
+  const error = test.details?.error;
+  const outcome = outcomeOf(test, error);
+  if (test.details?.type === "suite" && outcome === "passed") return;
+  seen.failure ||= outcome === "failed" || outcome === "error";
+  const file = process.env.NODE_TEST_CONTEXT || !test.file ? mainFile : test.file.replace(/^file:\/\//, "");
+  const path = [...titles.slice(0, test.nesting), test.name];
+  run.result({ file, titles: path, line: test.line, outcome, error: error?.cause?.message ? error.cause : error });
+}
+
+function outcomeOf(test, error) {
+  if (test.skip !== undefined && test.skip !== false) return "skipped";
+  if ((test.todo !== undefined && test.todo !== false) || test.expectFailure) return "xfailed";
+  if (!error || error.failureType === "subtestsFailed") return "passed";
+  return ["hookFailed", "cancelledByParent"].includes(error.failureType) ? "error" : "failed";
+}
+
+function end(exitCode) {
+  const whole = { file: mainFile, titles: [] };
+  if (!seen.failure && (exitCode || seen.ended < seen.started)) {
+    const when = seen.ended < seen.started ? " before all of its tests had run" : "";
+    const error = seen.crash ?? { message: `the file's process exited with ${exitCode}${when}` };
+    run.result({ ...whole, outcome: seen.ended ? "failed" : "error", error });
+  } else if (!seen.ended && isPlainTest()) {
+    run.result({ ...whole, outcome: "passed" });
+  }
+  run.finish();
+}
+
+/** Node counts any file that ends well as a test that passed, helpers too. */
+function isPlainTest() {
+  const source = readFileSync(mainFile, "utf8");
+  return /\b(assert|expect|tape?|uvu)\b/.test(source) && !source.includes("node:test");
+}
+
+function rerun(file, titles) {
+  const words = process.execArgv;
+  const loading = ["--import", "--require", "-r", "--loader", "--experimental-loader", "--conditions"];
+  const isKept = (word, index) =>
+    loading.includes(word.split("=")[0]) || loading.includes(words[index - 1]) || /^--experimental-(?!test-(cov|iso))/.test(word);
+  const program = words.some((word) => word.includes("/tsx/")) ? ["npx", "tsx"] : ["node", ...words.filter(isKept)];
+  // A subtest runs only if its parent does, so each of the titles must match.
+  const pattern = titles.length ? [`--test-name-pattern=^(${titles.map(literally).join("|")})$`] : [];
+  return [...program, "--test", ...pattern, file];
+}
+
+module.exports = { beginFile, listen };

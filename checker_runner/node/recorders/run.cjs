@@ -1,0 +1,113 @@
+// Writes the events of one test run. Their format is described in checker_runner/events.py.
+"use strict";
+
+// Taken now, since tests replace these.
+const { openSync, readFileSync, writeSync } = require("node:fs");
+const { relative, resolve } = require("node:path");
+const { inspect, stripVTControlCharacters } = require("node:util");
+const { stringify } = JSON;
+const { MAKER_CHECKER_TEST_EVENTS: eventsFile, MAKER_CHECKER_TEST_SELECTION: selectionFile } = process.env;
+const projectFolder = process.env.MAKER_CHECKER_TEST_FOLDER;
+const startFolder = process.cwd();
+
+const sources = new Map();
+
+function isWanted() {
+  return Boolean(process.env.MAKER_CHECKER_TEST_EVENTS);
+}
+
+/** The only files that need to run, or null for all. */
+function selectedFiles() {
+  if (!selectionFile) return null;
+  const ids = JSON.parse(readFileSync(selectionFile, "utf8"));
+  return [...new Set(ids.map((id) => resolve(projectFolder, id.split("::")[0])))];
+}
+
+/** Keeps the runners that this one's tests start from being recorded. */
+function claim() {
+  delete process.env.MAKER_CHECKER_TEST_EVENTS;
+}
+
+class Run {
+  #descriptor = openSync(eventsFile, "a");
+  #rerun;
+
+  /** `rerun(file, titles)` gives the words of a command that runs one test, or with no titles one file. */
+  constructor(runner, rerun) {
+    claim();
+    this.#rerun = rerun;
+    this.#add({ event: "start", runner });
+  }
+
+  /** `titles` are those of the suites and the test. With none, the result is about the whole file. */
+  result({ file, titles, line, outcome, error }) {
+    const id = [relative(projectFolder, file), titles.join(" > ")].filter(Boolean).join("::");
+    const rerun = typed(this.#rerun(relative(startFolder, file), titles));
+    const failure = outcome === "failed" || outcome === "error" ? describe(error) : {};
+    this.#add({ event: "result", id, outcome, file, line: lineOf(file, titles, line), rerun, ...failure });
+  }
+
+  finish() {
+    this.#add({ event: "finish" });
+  }
+
+  #add(event) {
+    writeSync(this.#descriptor, `${stringify(event)}\n`);
+  }
+}
+
+function describe(error) {
+  const isError = typeof error?.message === "string";
+  const text = stripVTControlCharacters(isError ? error.message : inspect(error));
+  const exception = String((isError && error.name) || "Error").slice(0, 100);
+  const stack = stripVTControlCharacters(typeof error?.stack === "string" ? error.stack : "");
+  const ownFrames = stack.split("\n").filter((row) => !/^\s+at .*(node:|node_modules|<anonymous>\)$)/.test(row));
+  const detail = (stack.includes(text) ? ownFrames : [text, ...ownFrames]).join("\n");
+  // An assertion's first line seldom has the values.
+  const gist = text.split("\n").map((row) => row.trim()).filter((row) => /\w/.test(row)).slice(0, 4).join(" ");
+  return { exception, message: `${exception}: ${gist}`.slice(0, 300), detail: detail.slice(0, 3000) };
+}
+
+/** A runner may give no line, or one of the compiled code, so the titles are looked for in the source. */
+function lineOf(file, titles, reported) {
+  if (!titles.length) return null;
+  const rows = rowsOf(file);
+  const holds = (row, title) => ['"', "'", "`"].some((quote) => row?.includes(quote + title + quote));
+  if (reported && holds(rows[reported - 1], titles.at(-1))) return reported;
+  let from = 0;
+  let found = -1;
+  for (const title of titles) {
+    found = rows.findIndex((row, index) => index >= from && holds(row, title));
+    from = Math.max(from, found);
+  }
+  return found >= 0 ? found + 1 : reported || null;
+}
+
+function rowsOf(file) {
+  if (!sources.has(file)) {
+    try {
+      sources.set(file, readFileSync(file, "utf8").split("\n"));
+    } catch {
+      sources.set(file, []); // a test may have made the file, and removed it
+    }
+  }
+  return sources.get(file);
+}
+
+function typed(words) {
+  const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  const folder = relative(projectFolder, startFolder);
+  return `${folder ? `cd ${quoted(folder)} && ` : ""}${words.map(quoted).join(" ")}`;
+}
+
+function literally(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/** Of this process's arguments, the options with these names, and their values. */
+function optionsNamed(...names) {
+  const words = process.argv.slice(2);
+  return words.filter((word, index) => names.includes(word.split("=")[0]) || names.includes(words[index - 1]));
+}
+
+module.exports = { Run, claim, isWanted, literally, optionsNamed, selectedFiles };

@@ -1,0 +1,30 @@
+// Loaded first by each Node process of a test command. It waits for a test runner to show itself.
+"use strict";
+
+const EventEmitter = require("node:events");
+const { isMainThread } = require("node:worker_threads");
+const { isWanted } = require("./run.cjs");
+
+if (isMainThread && isWanted()) {
+  const program = process.argv[1] ?? "";
+  // Yarn starts scripts with the Node that runs Yarn, whichever is on the path.
+  if (/\/yarn[^/]*$/.test(program)) process.execPath = process.env.MAKER_CHECKER_NODE_LAUNCHER;
+  if (/\/(\.bin\/vitest|vitest\/vitest\.mjs|vitest\/dist\/cli\.m?js)$/.test(program)) require("./vitest.cjs").join();
+  require("./jest.cjs").awaitJest();
+  const nodeTest = require("./node-test.cjs");
+  if (process.env.NODE_TEST_CONTEXT) nodeTest.beginFile();
+  onNewEmitter((emitter) => {
+    const kind = emitter.constructor?.name;
+    if (kind === "TestsStream") nodeTest.listen(emitter);
+    if (/^(ParallelBuffered)?Runner$/.test(kind) && emitter.runSuite) require("./mocha.cjs").listen(emitter);
+  });
+}
+
+// Unlike a reporter, which must be named among the runner's arguments, this leaves the command as it is.
+function onNewEmitter(notice) {
+  const init = EventEmitter.init;
+  EventEmitter.init = function (...options) {
+    init.apply(this, options);
+    notice(this);
+  };
+}

@@ -1,0 +1,44 @@
+// Records Vitest, by adding a reporter to its arguments.
+"use strict";
+
+const { join: joinPath } = require("node:path");
+const { Run, literally, optionsNamed, selectedFiles } = require("./run.cjs");
+
+let run;
+
+function join() {
+  const words = process.argv.slice(2).filter((word) => !["--watch", "-w", "--ui"].includes(word));
+  if (words.some((word) => ["bench", "init", "list", "--version", "-v", "--help", "-h"].includes(word))) return;
+  if (["watch", "dev"].includes(words[0])) words[0] = "run";
+  const files = selectedFiles();
+  const selection = files ? [...files, ...(words.includes("--passWithNoTests") ? [] : ["--passWithNoTests"])] : [];
+  const isCommand = ["run", "related", "typecheck"].includes(words[0]);
+  const reporters = ["--reporter=default", `--reporter=${joinPath(__dirname, "vitest-reporter.mjs")}`];
+  run = new Run("vitest", rerun);
+  process.argv.splice(2, Infinity, isCommand ? words.shift() : "run", ...selection, ...reporters, ...words);
+}
+
+function report(files) {
+  for (const file of files) record(file, file.filepath, []);
+  run.finish();
+}
+
+function record(task, file, titles) {
+  const { state, errors = [], error = errors[0] } = task.result ?? {};
+  const result = { file, titles, line: task.location?.line, error };
+  if (task.tasks) {
+    if (state === "fail" && error) run.result({ ...result, outcome: "error" });
+    for (const inner of task.tasks) record(inner, file, [...titles, inner.name]);
+  } else if (state === "pass") {
+    run.result({ ...result, outcome: task.fails ? "xfailed" : "passed" });
+  } else {
+    run.result({ ...result, outcome: state === "fail" ? "failed" : "skipped" });
+  }
+}
+
+function rerun(file, titles) {
+  const pattern = titles.length ? ["-t", `${titles.map(literally).join(".+")}$`] : [];
+  return ["npx", "vitest", "run", ...optionsNamed("--config", "-c", "--root", "-r", "--dir"), file, ...pattern];
+}
+
+module.exports = { join, report };

@@ -1,0 +1,71 @@
+// Compiles single files. `resolve` and `load` are Node's module hooks.
+import { existsSync, readFileSync } from "node:fs";
+import Module, { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+const COMPILED = /(?<!\.d)\.([cm]?ts|[jt]sx)$/;
+const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".jsx", "/index.ts", "/index.tsx", "/index.js"];
+const settings = new Map();
+
+export function resolve(specifier, context, next) {
+  const source = context.parentURL?.startsWith("file:") && sourceFor(specifier, fileURLToPath(context.parentURL));
+  return next(source ? pathToFileURL(source).href : specifier, context);
+}
+
+export function load(url, context, next) {
+  if (!url.startsWith("file:") || !COMPILED.test(url)) return next(url, context);
+  const file = fileURLToPath(url);
+  return { format: "module", shortCircuit: true, source: compile(readFileSync(file, "utf8"), file, "ESNext") };
+}
+
+/** The file that a compiler or bundler would take an import to mean, if it is one of the project's sources. */
+export function sourceFor(specifier, parent) {
+  if (!parent || !COMPILED.test(parent) || specifier === "typescript") return undefined;
+  if (specifier.startsWith(".")) {
+    const stem = join(dirname(parent), specifier.replace(/\.m?jsx?$/, ""));
+    return ENDINGS.map((ending) => stem + ending).find(existsSync);
+  }
+  const ts = typescriptFor(parent);
+  const found = ts?.resolveModuleName(specifier, parent, optionsFor(ts, parent), ts.sys).resolvedModule?.resolvedFileName;
+  return found && COMPILED.test(found) && !found.includes("/node_modules/") ? found : undefined;
+}
+
+export function compile(text, file, format) {
+  const ts = typescriptFor(file);
+  if (!ts && Module.stripTypeScriptTypes && format === "ESNext") return Module.stripTypeScriptTypes(text);
+  if (!ts) throw new SyntaxError("the project has no `typescript` package to compile it with");
+  const own = optionsFor(ts, file);
+  const compilerOptions = {
+    ...own,
+    module: ts.ModuleKind[format],
+    target: Math.min(own.target || Infinity, ts.ScriptTarget.ES2022 ?? Infinity, ts.ScriptTarget.ESNext),
+    jsx: own.jsx === ts.JsxEmit.React ? own.jsx : ts.JsxEmit.ReactJSX,
+    sourceMap: false,
+    inlineSourceMap: true,
+    emitDeclarationOnly: false,
+  };
+  const { outputText, diagnostics } = ts.transpileModule(text, { fileName: file, compilerOptions, reportDiagnostics: true });
+  const fault = diagnostics.find((diagnostic) => diagnostic.file && diagnostic.code < 1200);
+  if (fault) throw new Error(`${file}: ${ts.flattenDiagnosticMessageText(fault.messageText, " ")}`);
+  return outputText;
+}
+
+function typescriptFor(file) {
+  try {
+    const ts = createRequire(file)("typescript");
+    return ts.transpileModule ? ts : undefined;
+  } catch (error) {
+    if (error.code === "MODULE_NOT_FOUND") return undefined;
+    throw error;
+  }
+}
+
+function optionsFor(ts, file) {
+  const config = ts.findConfigFile(dirname(file), ts.sys.fileExists);
+  if (config && !settings.has(config)) {
+    const host = { ...ts.sys, readDirectory: () => [], onUnRecoverableConfigFileDiagnostic() {} };
+    settings.set(config, ts.getParsedCommandLineOfConfigFile(config, {}, host)?.options);
+  }
+  return settings.get(config) ?? { esModuleInterop: true };
+}

@@ -1,0 +1,20 @@
+#!/bin/sh
+# What the tests of JavaScript projects need: Node.js 20 or later with npm, and the test runners that are recorded.
+set -eu
+cd "$(dirname "$0")/../.."
+PATH="$PWD/.cache/node/bin:$PATH"
+
+if ! command -v npm >/dev/null || ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then
+    if ! command -v micromamba >/dev/null; then
+        echo "Install Node.js 20 or later, or micromamba, with which this script can fetch it." >&2
+        exit 1
+    fi
+    echo "Installing conda-forge's nodejs 22 in .cache/node."
+    micromamba create --quiet --yes --prefix "$PWD/.cache/node" --channel conda-forge nodejs=22
+fi
+
+if [ ! -f .cache/node-tools/package-lock.json ]; then
+    echo "Installing Jest, Vitest, Mocha and TypeScript in .cache/node-tools."
+    mkdir -p .cache/node-tools
+    npm install --silent --prefix .cache/node-tools jest@30 vitest@4 mocha@10 typescript@5
+fi

@@ -1,0 +1,77 @@
+"""Each test's own result, from the real runners."""
+
+import json
+import subprocess
+
+import pytest
+
+from checker_runner.tests import run_tests
+from tests.support.repos import write
+
+pytestmark = pytest.mark.system
+
+SUITE = """\
+describe("sums", () => {
+  it("adds (a + b)", () => assert.equal(1 + 1, 2));
+  it("subtracts", () => assert.equal(3 - 1, 1));
+  it.skip("divides", () => {});
+});
+"""
+COMMON_JS = 'const assert = require("node:assert");\n'
+RUNNERS = {
+    "node:test": ("node --test --test-reporter=spec", 'const {describe, it} = require("node:test"); ' + COMMON_JS),
+    "jest": ("NODE_OPTIONS=--experimental-vm-modules jest --watch --bail --reporters=summary", COMMON_JS),
+    "vitest": ("vitest --watch --bail=1", 'import {describe, it, assert} from "vitest";\n'),
+    "mocha": ("mocha sums.test.js", COMMON_JS),
+}
+
+
+@pytest.fixture
+def run(with_tools, enter, request):
+    def run(script, files, only=()):
+        folder = with_tools / request.node.name.replace(":", "").replace("[", "-").replace("]", "")
+        write(folder, {"package.json": json.dumps({"scripts": {"test": script}}), **files})
+        return run_tests("npm test", enter(folder), only)
+
+    return run
+
+
+def outcomes(evidence):
+    return {result["id"]: result["outcome"] for result in evidence["results"]}
+
+
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_results_come_with_their_place_and_a_command_that_fails_again(run, runner):
+    script, imports = RUNNERS[runner]
+    evidence = run(script, {"sums.test.js": imports + SUITE, "lost.test.js": 'require("./lost.js");'})
+
+    assert (evidence["runner"], evidence["finished"]) == (runner, True)
+    assert outcomes(evidence) == {
+        "sums.test.js::sums > adds (a + b)": "passed",
+        "sums.test.js::sums > subtracts": "failed",
+        "sums.test.js::sums > divides": "skipped",
+        **({} if runner == "mocha" else {"lost.test.js": "error"}),
+    }
+    [failure] = [result for result in evidence["results"] if result["outcome"] == "failed"]
+    assert (failure["path"], failure["line"], failure["exception"]) == ("sums.test.js", 4, "AssertionError")
+    again = subprocess.run(failure["rerun"], shell=True, capture_output=True, text=True)
+    assert again.returncode and "subtracts" in again.stdout + again.stderr
+
+
+@pytest.mark.parametrize("runner", ["node:test", "jest", "vitest"])
+def test_a_rerun_keeps_to_the_files_in_question(run, runner):
+    script, imports = RUNNERS[runner]
+    files = dict.fromkeys(["sums.test.js", "other.test.js"], imports + SUITE)
+    evidence = run(script, files, only=["sums.test.js::sums > subtracts"])
+    assert {result["path"] for result in evidence["results"]} == {"sums.test.js"}
+
+
+def test_a_file_that_leaves_early_has_not_passed(run):
+    leaving = 'const test = require("node:test"); test("a", () => process.exit(0)); test("b", () => {});'
+    assert outcomes(run("node --test", {"a.test.js": leaving})) == {"a.test.js": "error"}
+
+
+@pytest.mark.parametrize("script", ["node --test", "jest --passWithNoTests", "vitest --passWithNoTests"])
+def test_a_run_with_no_tests_is_known_to_have_none(run, script):
+    evidence = run(script, {})
+    assert evidence["runner"] and (evidence["exit_code"], evidence["finished"], evidence["results"]) == (0, True, [])
