@@ -1,15 +1,18 @@
 """The checks of a JavaScript or TypeScript project."""
 
 from dataclasses import replace
+from functools import partial
 
 from maker_checker.core.checks import node_uses
 from maker_checker.core.checks.node_uses import Tried
 from maker_checker.core.contract.model import Mode
 from maker_checker.core.languages.node import criteria
+from maker_checker.core.languages.node.test_habits import NODE_HABITS
 from maker_checker.core.languages.node.uses import Uses, touched_packages, uses_in_repository, uses_of_tarballs
 from maker_checker.core.results import CheckResult, skipped
 from maker_checker.sandbox.runner import Step
 from maker_checker.workflows.checks.support import Support
+from maker_checker.workflows.checks.tampering import check_tampering
 from maker_checker.workflows.checks.tests import check_tests
 from maker_checker.workflows.checks.types import check_node_types
 from maker_checker.workflows.side import Side
@@ -71,6 +74,7 @@ NODE = Support(
         "tests": check_tests,
         "package": check_tarballs,
         "types": check_node_types,
+        "tampering": partial(check_tampering, habits=NODE_HABITS),
         "imports": check_entry_points,
     },
     criteria.lookup_facts,
