@@ -23,7 +23,8 @@ def environment_key(tree: GitTree, runner: Runner) -> str:
     project = runner.project
     inputs = {path: tree.entries[path].oid for path in project.dependency_files if path in tree.entries}
     commands = (project.setups, project.package_manager, project.chooses_runner)
-    return digest(runner.toolchain.identity, project.path, commands, dict(project.env), inputs)
+    # The members of a workspace have the same inputs, and so share an environment.
+    return digest(runner.toolchain.identity, commands, dict(project.env), inputs or project.path)
 
 
 @contextmanager
