@@ -2,16 +2,10 @@
 
 import pytest
 
-from maker_checker.knowledge.branch import RemoteBranch, latest
-from maker_checker.knowledge.verify import verify
 from tests.support.knowledge import BLANK, BUGGY, CODE, FIXED, PATTERN, checked
 
 SKILL = "---\nname: use-utc\ndescription: Keep times in UTC.\n---\nNever call `datetime.now()` without a zone.\n"
 SKILL_PATH = "skills/maker/use-utc/SKILL.md"
-
-
-def problems_of(team):
-    return verify(latest(RemoteBranch(team.mirror, team.remote)))
 
 
 def test_edits_anywhere_in_a_pattern_and_around_the_team_page_survive(team):
@@ -44,12 +38,12 @@ def test_an_edited_skill_is_added_to_and_deleted_lessons_stay_deleted(team):
 def test_a_skill_written_by_hand_is_a_drift_until_the_next_commit(team):
     team.learn(checked(1, "1" * 40))
     team.edit({SKILL_PATH: SKILL})
-    assert problems_of(team) == ["manifest.json: accumulated_skills lacks use-utc"]
+    assert team.problems() == ["manifest.json: accumulated_skills lacks use-utc"]
 
     team.learn(checked(2, "2" * 40))
 
     assert team.manifest()["accumulated_skills"] == ["use-utc"]
-    assert problems_of(team) == []
+    assert team.problems() == []
 
 
 def test_files_are_read_as_editors_save_them(team):
@@ -107,9 +101,9 @@ def test_broken_files_are_reported_skipped_and_left_as_they_are(team):
 def test_a_broken_manifest_or_record_is_made_anew_and_the_counts_stay_true(team, path):
     team.learn(checked(1, "1" * 40), checked(2, "2" * 40))
     team.edit({path: "{oops"})
-    assert problems_of(team)[0].startswith(f"{path}: Invalid JSON")
+    assert team.problems()[0].startswith(f"{path}: Invalid JSON")
 
     team.learn(checked(1, "3" * 40, at=team.tick()))
 
     assert team.manifest()["statistics"]["total"]["pull_requests"] == 2
-    assert problems_of(team) == []
+    assert team.problems() == []

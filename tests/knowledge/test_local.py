@@ -86,6 +86,12 @@ def test_a_fetched_branch_is_read_and_built_on(team, clone):
     record(clone, BLANK)
 
     assert "count: 2" in git(clone, "show", f"{BRANCH}:{PATTERN}")
+    assert lessons_of(clone).problems == ()
+
+    team.learn(checked(2, "2" * 40))
+    git(clone, "fetch", "origin")
+
+    assert "has diverged from origin's" in lessons_of(clone).problems[0]
 
 
 def test_the_branch_is_not_moved_under_a_checkout_of_it(clone, tmp_path):
@@ -95,3 +101,5 @@ def test_the_branch_is_not_moved_under_a_checkout_of_it(clone, tmp_path):
 
     with pytest.raises(PushRefusedError, match="checked out"):
         record(clone, BLANK)
+    commit(clone)
+    assert "checked out" in lessons_of(clone, learn=True).problems[0]

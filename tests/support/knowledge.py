@@ -9,6 +9,8 @@ from maker_checker.core.learning.layout import BRANCH
 from maker_checker.core.learning.probes import Probe
 from maker_checker.core.report import CheckSummary, CriterionResult, Report, Scores, Verdict
 from maker_checker.git.repository import Remote, Repository
+from maker_checker.knowledge.branch import RemoteBranch, latest
+from maker_checker.knowledge.verify import verify
 from maker_checker.workflows.learn import learn, recall
 from tests.support.repos import commit, git, new_repository
 
@@ -104,6 +106,9 @@ class Team:
 
     def lessons(self, number=1000):
         return recall(self.mirror, self.remote, str(number))
+
+    def problems(self):
+        return verify(latest(RemoteBranch(self.mirror, self.remote)))
 
     def files(self, folder="."):
         return self.server.text("ls-tree", "-r", "--name-only", BRANCH, folder).splitlines()

@@ -108,7 +108,10 @@ def _open(folder: Path) -> tuple[Path, "Draft"]:
     from maker_checker.knowledge.branch import LocalBranch, latest
 
     with open_local(folder) as local:
-        draft = latest(LocalBranch(local.own))
+        branch = LocalBranch(local.own)
+    draft = latest(branch)
+    for warning in branch.warnings():
+        _say(warning, err=True)
     if draft.commit is None:
         raise UserError(
             f"{local.root} has no branch {BRANCH}. Fetch it with `git fetch origin {BRANCH}:{BRANCH}`, "

@@ -14,6 +14,7 @@ from maker_checker.knowledge.draft import Draft
 ATTEMPTS = 12
 
 _REF = f"refs/heads/{BRANCH}"
+_FETCHED = f"refs/remotes/origin/{BRANCH}"
 _LAST_SEEN = "refs/maker-checker/knowledge"
 _REFUSAL = re.compile(r"remote rejected(?!.*internal (server )?error)|error: 403|denied", re.IGNORECASE)
 
@@ -75,8 +76,17 @@ class LocalBranch:
     repository: Repository
 
     def head(self) -> str | None:
-        local, fetched = (self.repository.commit_of(ref) for ref in (_REF, f"refs/remotes/origin/{BRANCH}"))
+        local, fetched = self.repository.commit_of(_REF), self.repository.commit_of(_FETCHED)
         return fetched if fetched and (local is None or is_ancestor(self.repository, local, fetched)) else local
+
+    def warnings(self) -> tuple[str, ...]:
+        fetched = self.repository.commit_of(_FETCHED)
+        if fetched is None or is_ancestor(self.repository, fetched, self.head() or fetched):
+            return ()
+        return (
+            f"Your {BRANCH} has diverged from origin's, whose newer lessons are not used. Merge the two, "
+            f"or drop yours with `git branch -D {BRANCH}`.",
+        )
 
     def advance(self, old: str | None, new: str) -> bool:
         if f"branch {_REF}" in self.repository.text("worktree", "list", "--porcelain").splitlines():

@@ -1,5 +1,6 @@
 """`reviews/YYYY-MM/PR.json`. A record stays in the month in which it was first written."""
 
+import json
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -32,7 +33,9 @@ def read_record(draft: Draft, change: str) -> Record | None:
 
 
 def write_record(draft: Draft, month: str, record: Record) -> None:
-    draft.write(record_path(month, record.change), record.model_dump_json(indent=2) + "\n")
+    # pydantic's own encoder fails on a path that is not UTF-8.
+    text = json.dumps(record.model_dump(mode="json"), indent=2, ensure_ascii=False)
+    draft.write(record_path(month, record.change), text + "\n")
 
 
 def all_records(draft: Draft) -> Iterator[tuple[str, Record]]:

@@ -1,12 +1,13 @@
 """Lessons for a repository on this machine. A branch stands in for a pull request."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from maker_checker.core.learning.entries import Entry, Merged, Origin
 from maker_checker.core.learning.layout import BRANCH
 from maker_checker.core.lessons import Lessons
 from maker_checker.git.repository import Repository
-from maker_checker.knowledge.branch import LocalBranch, commit_to, is_ancestor, latest
+from maker_checker.knowledge.branch import LocalBranch, PushRefusedError, commit_to, is_ancestor, latest
 from maker_checker.knowledge.learner import apply_entries
 from maker_checker.knowledge.local_changes import LocalChanges, has_landed
 from maker_checker.knowledge.recall import read_lessons
@@ -17,10 +18,14 @@ from maker_checker.workflows.request import CheckOutcome
 
 def local_lessons(scratch: Repository, own: Repository, base: str, branch: str, *, learn: bool = False) -> Lessons:
     """With `learn`, the changes that have reached `base` since they were checked are first learned from as merged."""
+    warnings = LocalBranch(own).warnings()
     if learn:
-        _learn_from_merges(scratch, own, base)
+        try:
+            _learn_from_merges(scratch, own, base)
+        except PushRefusedError as error:
+            warnings += (str(error),)
     lessons = read_lessons(latest(LocalBranch(own)), LocalChanges(own).key_of(branch) or "")
-    return lessons if lessons.commit else Lessons()
+    return replace(lessons, problems=lessons.problems + warnings) if lessons.commit else Lessons()
 
 
 def learn_locally(scratch: Repository, own: Repository, branch: str, outcome: CheckOutcome) -> str:

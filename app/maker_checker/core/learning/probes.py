@@ -8,7 +8,7 @@ from typing import Self
 from maker_checker.core.contract.model import Criterion, Kind
 from maker_checker.core.findings import Value
 from maker_checker.core.learning.layout import digest, slug
-from maker_checker.core.learning.redaction import holds_credential
+from maker_checker.core.learning.redaction import may_stay_exact
 
 MAX_STATEMENT = 1000
 
@@ -48,7 +48,7 @@ class Probe(Value):
     @property
     def fit_to_keep(self) -> bool:
         text = " ".join((self.statement, self.output or "", *self.imports))
-        return len(text) <= MAX_STATEMENT and not holds_credential(text)
+        return len(text) <= MAX_STATEMENT and may_stay_exact(text)
 
 
 def probes_in(text: str) -> tuple[Probe, ...]:

@@ -22,13 +22,15 @@ _NAMED_SECRETS = (
     re.compile(rf"(?i)({_SECRET_NAME}\w{{0,20}}(?:=|: ))(?=[^\s&,;)]*\d)[^\s&,;()\[\"']{{6,}}"),
 )
 _LONG_WORD = re.compile(r"[A-Za-z\d+/_-]{24,}")
-_UNPRINTABLE = re.compile(r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile(
+    r"\x1b\[[\d;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 _READ_AT_MOST = 8000
 
 
-def holds_credential(text: str) -> bool:
-    """For text that must stay exact to be of use, and so can only be kept whole or not at all."""
-    return _CREDENTIAL.search(text) is not None
+def may_stay_exact(text: str) -> bool:
+    """For text that is of no use once redacted, and so can only be kept whole or not at all."""
+    return not (_CREDENTIAL.search(text) or _UNPRINTABLE.search(text))
 
 
 def redact(text: str) -> str:
