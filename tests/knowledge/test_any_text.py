@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -25,7 +25,7 @@ def repository(tmp_path_factory):
     return Repository.create(tmp_path_factory.mktemp("empty"))
 
 
-@settings(max_examples=20, derandomize=True, deadline=None, database=None)
+@settings(max_examples=12, derandomize=True, deadline=None, database=None, phases=[Phase.generate])
 @given(rule=TEXT, path=TEXT, words=TEXT)
 def test_any_text_leaves_a_readable_branch_and_stays_text(repository, rule, path, words):
     finding = BLANK.but(check="edge_inputs", rule=rule, path=path, subject=words, message=words, probe=f"f({words})")

@@ -42,7 +42,7 @@ def spent_allowances(draft: Draft) -> frozenset[str]:
 def spend_allowances(draft: Draft, entries: tuple[str, ...]) -> None:
     if not entries:
         return
-    new = sorted(set(entries) - spent_allowances(draft))
+    new = sorted({entry for entry in entries if entry.isprintable()} - spent_allowances(draft))
     if new and SPENT_ALLOWANCES not in draft.problems:
         draft.write(SPENT_ALLOWANCES, "\n".join([(draft.read(SPENT_ALLOWANCES) or _SPENT_HEADER).rstrip(), *new, ""]))
 

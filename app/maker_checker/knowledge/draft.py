@@ -68,6 +68,7 @@ class Draft:
         return loaded
 
     def write(self, path: str, text: str) -> None:
+        text = text.encode(errors="replace").decode()  # A path that is not UTF-8 has lone surrogates.
         if self.read(path) != text:
             self._edits[path] = text
             self.problems.pop(path, None)
@@ -145,5 +146,5 @@ def _is_file(entry: Entry) -> bool:
 
 
 def _data(text: str) -> bytes:
-    content = text.encode(errors="replace")
+    content = text.encode()
     return b"data %d\n%s\n" % (len(content), content)
