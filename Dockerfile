@@ -13,11 +13,13 @@ FROM system AS build
 RUN python3 -m venv /opt/maker-checker
 COPY constraints.txt /source/
 RUN /opt/maker-checker/bin/pip install --no-cache-dir --constraint /source/constraints.txt uv
-COPY pyproject.toml README.md /source/
-COPY app /source/app
-COPY checker_runner /source/checker_runner
-RUN /opt/maker-checker/bin/uv pip install --python /opt/maker-checker --no-cache --compile-bytecode \
-    --constraint /source/constraints.txt '/source[model]'
+WORKDIR /source
+ENV PATH=/opt/maker-checker/bin:$PATH VIRTUAL_ENV=/opt/maker-checker UV_NO_CACHE=1
+COPY pyproject.toml ./
+RUN uv pip install --constraint constraints.txt --requirement pyproject.toml --extra model
+COPY . ./
+# The import leaves bytecode for what the service uses, which is a small part of what its libraries hold.
+RUN uv pip install --no-deps . && python -c "import maker_checker.cli.main, maker_checker.cli.service"
 
 FROM system
 COPY --from=client /usr/local/bin/docker /usr/local/bin/

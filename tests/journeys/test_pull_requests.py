@@ -164,7 +164,7 @@ def test_renames_and_odd_paths_are_annotated_where_they_are(new_repo):
     run = repo.open_pull(moved, branch="été/#1").wait_for_check()
     assert [(note["path"], note["start_line"]) for note in run.annotations] == [("mes notes/été #1.txt", 22)]
 
-    pr = repo.open_pull({os.fsdecode(b"caf\xe9.txt"): "Open\n", "notes.txt": "TODO\n"})
+    pr = repo.open_pull({os.fsdecode(b"caf\xe9.txt"): "TODO\n"})
     assert pr.wait_for_check().conclusion == "failure"
     assert pr.head_sha in review_of(pr)
 

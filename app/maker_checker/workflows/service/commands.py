@@ -62,7 +62,7 @@ def _agree(call: Call) -> Effect:
     with pull.service.mirrors.open(pull.repository_id) as mirror:
         base = fetch_change(pull, mirror, pull.repository.remote(), request)
         try:
-            agreement = agree(compare(mirror.repository, base, request.head, request.task).change)
+            agreement = agree(compare(mirror.repository, base, request.head, request.task).against_tip)
         except InvalidContractError as error:
             raise RefusedError(f"the contract is not valid. {error}") from None
     reply = (
