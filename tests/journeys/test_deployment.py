@@ -47,6 +47,8 @@ def build_image(host, folder):
     docker_says(host, "build", "--tag=stand-in", str(folder))
     stand_ins = ["--build-arg=BASE=stand-in", "--build-arg=DOCKER_CLIENT=stand-in"]
     docker_says(host, "build", "--network=host", "--tag=maker-checker", *stand_ins, str(ROOT))
+    # Its first stage has Python, and so spares this test the building of the sandbox's own, much larger image.
+    docker_says(host, "build", "--network=host", "--tag=small", "--target=system", *stand_ins, str(ROOT))
 
 
 def test_the_image_started_by_compose_checks_a_pull_request(own_github, deploy, tmp_path):
@@ -66,6 +68,7 @@ def test_the_image_started_by_compose_checks_a_pull_request(own_github, deploy, 
             "DOCKER_SOCKET": socket,
             "DOCKER_GID": socket.stat().st_gid,
             "MAKER_CHECKER_DATA_DIR": data_dir,
+            "MAKER_CHECKER_DEFAULT_IMAGE": "small",
             "MAKER_CHECKER_KNOWLEDGE_SECONDS": 0,
         }
         (deploy / ".env").write_text("".join(f"{name}='{value}'\n" for name, value in settings.items()))
