@@ -91,7 +91,9 @@ def main():
         Server(github, Path(folder), knowledge_seconds=10) as server,
     ):
         share = service_share(github)
-        megabytes = int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        megabytes = (
+            int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+        )
         answers, seconds, stored = intake(github, server)
     accepted = sum(status == 202 for status, _ in answers)
     waits = statistics.quantiles([wait for _, wait in answers], n=100)

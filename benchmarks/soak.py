@@ -77,7 +77,9 @@ def main(seed):
         server = stack.enter_context(Server(github, folder / "server", "--no-worker", **settings))
         workers = [stack.enter_context(Worker(github, folder / f"worker-{n}", **settings)) for n in range(WORKERS)]
         faults, kills = soak(github, server, [server, *workers, *workers], random.Random(seed))
-        unexpected = [line for process in (server, *workers) for line in process.log.splitlines() if "Traceback" in line]
+        unexpected = [
+            line for process in (server, *workers) for line in process.log.splitlines() if "Traceback" in line
+        ]
     missed = sum(delivery.status_code != 202 for delivery in github.webhooks.deliveries if delivery.action == "opened")
     print(f"{os.cpu_count()} cores, load average {load:.1f} before and {os.getloadavg()[0]:.1f} after; seed {seed}")
     print(f"{PULLS} pull requests in {time.monotonic() - start:.0f} s, with {missed} failed deliveries")

@@ -2,14 +2,11 @@
 
 import json
 import os
-import re
 import shutil
 import ssl
 import subprocess
-import tarfile
 from pathlib import Path
 
-import httpx
 import pytest
 
 from tests.support.docker import BASE, docker_says, private_engine
@@ -25,7 +22,9 @@ SERVICE_UID = 10001
 def compose(folder, *arguments, **variables):
     fetched = ROOT / ".cache/compose/bin/docker-compose"
     program = [fetched] if fetched.exists() else ["docker", "compose"]
-    done = subprocess.run([*program, *arguments], cwd=folder, env=os.environ | variables, capture_output=True, text=True)
+    done = subprocess.run(
+        [*program, *arguments], cwd=folder, env=os.environ | variables, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -2,10 +2,24 @@
 
 import base64
 import json
+import os
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.service import eventually
-from tests.support.shop import BAD, ENDLESS, GOOD, KNOWLEDGE, SLOW, conclusions, recorded_commits, review_of, running, say
+from tests.support.shop import (
+    BAD,
+    ENDLESS,
+    GOOD,
+    KNOWLEDGE,
+    SLOW,
+    conclusions,
+    recorded_commits,
+    review_of,
+    running,
+    say,
+)
 
 
 def test_a_broken_contract_blocks_until_it_is_fixed(repo, service):
@@ -124,13 +138,14 @@ def test_a_pull_request_that_the_api_does_not_show_yet_is_asked_for_again(repo, 
 def test_no_secret_reaches_the_disk_the_log_or_a_command_line(repo, github, service):
     pr = repo.open_pull(GOOD)
     seen = set()
-    while not repo.tip(KNOWLEDGE):
-        seen |= command_lines()
+    while not (repo.git_dir / "refs/heads" / KNOWLEDGE).exists():
+        seen |= command_lines(session=service.process.pid)
+        time.sleep(0.002)
     pr.wait_for_check()
     service.settle()
 
     files = [file for file in service.data_dir.rglob("*") if file.is_file()]
-    assert any(b"fetch" in line and repo.name.encode() in line for line in seen)
+    assert any(repo.html_url.encode() in line for line in seen), "git was seen at work"
     assert "maker-checker.db" in [file.name for file in files]
     everything = b"\n".join([*seen, service.log.encode(), *(file.read_bytes() for file in files)])
     assert github.app.tokens
@@ -141,11 +156,10 @@ def test_no_secret_reaches_the_disk_the_log_or_a_command_line(repo, github, serv
     assert github.app.private_key.splitlines()[1].encode() not in everything
 
 
-def command_lines():
+def command_lines(session):
     lines = set()
-    for file in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            lines.add(file.read_bytes())
-        except OSError:
-            continue
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has just ended
+            if os.getsid(int(process.name)) == session:
+                lines.add((process / "cmdline").read_bytes())
     return lines
