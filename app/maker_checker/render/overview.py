@@ -29,7 +29,7 @@ def verdict_section(report: Report, accepted: Acceptance | None = None) -> str:
 
 def scores_section(report: Report) -> str:
     rows = [(row.label, _score(row), _why(row)) for row in wording.score_rows(report)]
-    bug = "**Bug detected:** the code did the wrong thing when it ran." if report.scores.bug_detected else ""
+    bug = "**Bug detected:** running the code showed that something is broken." if report.scores.bug_detected else ""
     return paragraphs(table(("", "Score", "Why"), rows) if rows else "", bug)
 
 

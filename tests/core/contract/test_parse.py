@@ -84,6 +84,8 @@ def test_an_empty_contract_is_valid(text):
         ("await fetchAll() => []", Kind.TEST),
         ("1 + 1 → 2", Kind.TEST),
         ("is_even(2)", Kind.TEST),
+        ("PRICE > 0", Kind.TEST),
+        ("Latency < 200 ms", Kind.PROSE),
         ("slug('a') === 'a'", Kind.TEST),
         ("tests/test_a.py::test_b", Kind.TEST),
         ("Output is sorted", Kind.PROSE),

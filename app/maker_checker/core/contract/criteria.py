@@ -32,7 +32,7 @@ _HINTS = {
 _ARROW = re.compile("→|->|=>")
 _NODE_ID = re.compile(r"\S+\.py(::\S.*)?")
 _WORDS = re.compile(r"(?!(?:not|await|new|typeof|lambda) )[^\W\d][\w-]*,? +(?!(?:in|is|not) +\S*[(\[])[^\W\d]")
-_CODE_START = re.compile(r"(?:(?:not|await) )?[\w.$]+(?:[(\[]| *[=!<>]=)")
+_CODE_START = re.compile(r"(?:(?:not|await) )?[\w.$]+(?:[(\[]| *(?:[=!]=|[<>]))")
 
 
 def parse_criteria(text: str, path: str) -> tuple[Criterion, ...]:
