@@ -30,7 +30,7 @@ def _scalars(value: object, words: Sequence[str]) -> Sequence[object]:
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, int):
-        return [0, -1, 1, -value, value + 1, value - 1, 100_000]
+        return [0, -1, 1, -value, value + 1, value - 1, 10_000]
     if isinstance(value, float):
         return [0.0, -1.0, 1.0, -value, 1e-9, 1e9]
     if isinstance(value, bytes):

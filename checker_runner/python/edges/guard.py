@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import contextlib
 import os
+import resource
 import signal
 import sys
 import time
 import traceback
 from collections.abc import Iterator
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
 CPU_SECONDS_PER_CASE = 1
 _WAITING_SECONDS_PER_CASE = 10
+_BYTES_PER_CASE = 512 * 2**20
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _EFFECTS = {
     *(f"os.{name}" for name in ("remove", "rename", "rmdir", "mkdir", "chmod", "chown", "link", "symlink", "utime")),
@@ -44,10 +47,12 @@ class Guard:
         signal.signal(signal.SIGALRM, lambda *_: self._stop("effects"))
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_PER_CASE, 0.1)
         signal.setitimer(signal.ITIMER_REAL, _WAITING_SECONDS_PER_CASE, 0.1)
+        limits = _limit_memory()
         try:
             yield
         finally:
             self._active = False
+            resource.setrlimit(resource.RLIMIT_DATA, limits)
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.setitimer(signal.ITIMER_REAL, 0)
 
@@ -73,3 +78,12 @@ class Guard:
             or (event == "sqlite3.connect" and "memory" not in str(args[0]))
         ):
             self._stop("effects")
+
+
+def _limit_memory() -> tuple[int, int]:
+    """A greedy case gets a `MemoryError`, rather than ending the sandbox. Returns the limits to restore."""
+    limits = resource.getrlimit(resource.RLIMIT_DATA)
+    used = int(Path("/proc/self/statm").read_bytes().split()[5]) * resource.getpagesize()
+    soft = min(limit for limit in (used + _BYTES_PER_CASE, *limits) if limit != resource.RLIM_INFINITY)
+    resource.setrlimit(resource.RLIMIT_DATA, (soft, limits[1]))
+    return limits

@@ -96,6 +96,8 @@ class Stage:
         return {"ending": self._guard.stopped} if self._guard.stopped else {**outcome, "printed": self._output.printed}
 
     def _raised(self, error: BaseException) -> Json:
+        if isinstance(error, MemoryError):
+            return {"ending": "slow"}
         trace = error.__traceback__
         while trace and trace.tb_next:
             trace = trace.tb_next

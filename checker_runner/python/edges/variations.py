@@ -66,7 +66,7 @@ def _of_argument(
     elif hint is UNDECLARED and value is not NOT_LITERAL:
         yield change("None", "type")
     writer = Writer(modules)
-    for text in examples(hint, writer)[:_MOST_EXAMPLES]:
+    for text in _from_hint(hint, writer):
         imports = [name for name in writer.imports if bound_as(name) in text]
         yield change(text, "option" if is_option else "", imports)
 
@@ -80,11 +80,19 @@ def _with_options(case: Json, call: Call, modules: frozenset[str]) -> Iterator[J
         plain = type(default) in (bool, int, float)
         texts = [written(edge) for edge, sure in edges(default, hint, ()) if sure][:3] if plain else []
         doubt = "" if type(default) is bool else "option"
-        for text in texts or examples(hint, writer)[:_MOST_EXAMPLES]:
+        for text in texts or _from_hint(hint, writer):
             keyword = ast.keyword(parameter.name, ast.parse(text, mode="eval").body)
             longer = ast.Call(call.node.func, call.node.args, [*call.node.keywords, keyword])
             code = replaced(case["code"], call.node, ast.unparse(longer))
             yield {"code": code, "imports": sorted({*case["imports"], *writer.imports}), "doubt": doubt}
+
+
+def _from_hint(hint: object, writer: Writer) -> Iterator[str]:
+    """Each kind of value that it admits: an ordinary one, and the empty one."""
+    for text in examples(hint, writer)[:_MOST_EXAMPLES]:
+        yield text
+        first = itertools.islice(edges(literal(ast.parse(text, mode="eval").body), hint, ()), 1)
+        yield from (written(edge) for edge, sure in first if sure)
 
 
 def _through_subclass(case: Json, call: Call) -> Json:

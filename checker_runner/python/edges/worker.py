@@ -38,7 +38,9 @@ def observe(request: Json, context: Context) -> Json:
     events = list(read_events(log))
     if not events:
         raise StepError("the project could not be loaded", done.output)
-    return {"runs": [event for event in events if event["event"] == "run"], "timed_out": events[-1]["event"] != "end"}
+    last, runs = events[-1]["event"], [event for event in events if event["event"] == "run"]
+    timed_out = done.timed_out or last == "out of time"
+    return {"runs": runs, "timed_out": timed_out, "died": last != "end" and not timed_out}
 
 
 def work(folder: str) -> None:

@@ -4,7 +4,7 @@ from maker_checker.core.checks.edge_inputs.code import ChangedCode
 from maker_checker.core.checks.edge_inputs.differences import Pair
 from maker_checker.core.checks.edge_inputs.evidence import Case, Escaped, Outcome, Place, Printed, Recording, Result
 from maker_checker.core.checks.edge_inputs.findings import findings_of, repeats, shortlist
-from maker_checker.core.checks.edge_inputs.summary import Search
+from maker_checker.core.checks.edge_inputs.summary import Gap, result_of
 from maker_checker.core.checks.edge_inputs.weighing import Scales
 from maker_checker.core.project import Project
 from tests.support.repos import memory_change
@@ -173,5 +173,7 @@ def test_which_functions_count_as_changed(old, new, changed):
 
 def test_what_was_not_searched_is_said():
     pairs = [Pair(CASE, returned(""), returned(""))]
-    result = Search(changed_code(OLD, "def ("), pairs, search_ran_out=True).result((), has_base=True)
-    assert ["cannot parse" in result.not_checked[0], "ran out" in result.not_checked[1]] == [True, True]
+    result = result_of(changed_code(OLD, "def ("), pairs, (), {Gap.BUDGET})
+    budget, source = result.not_checked
+    assert "ran out of its budget" in budget
+    assert "`shop.text`" in source

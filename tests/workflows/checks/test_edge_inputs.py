@@ -32,6 +32,7 @@ STORIES = {
     "save": ("name: str", "Path('saved').write_text(name[:1])", "Path('saved').write_text(name[0])"),
     "greet": ("name", "return name", "print(name); return name"),
     "price": ("cents: int", "return cents", "return cents * RATES['tax']"),
+    "blank": ("size: int", "return size", "return len(bytearray(abs(size) ** 3)) * 0 + size"),
     "lookup": ("key", "return {'a': 1}.get(key)", "return {'a': 1}[key]"),
 }
 BASKET = """
@@ -121,6 +122,7 @@ def test_accidents_block_differences_advise_and_the_rest_is_not_mentioned(found)
         "Basket.initials": ("IndexError", True),
         "matches": ("changed-type", False),
         "mean": ("ZeroDivisionError", False),
+        "blank": ("slow", False),
     }
 
 

@@ -6,7 +6,7 @@ from maker_checker.core.checks.edge_inputs import findings
 from maker_checker.core.checks.edge_inputs.code import ChangedCode, Sources
 from maker_checker.core.checks.edge_inputs.differences import Pair
 from maker_checker.core.checks.edge_inputs.evidence import Case, Exploration, Outcome, Recording, Replay
-from maker_checker.core.checks.edge_inputs.summary import Search, calls_to_vary
+from maker_checker.core.checks.edge_inputs.summary import Gap, calls_to_vary, gaps_in, result_of
 from maker_checker.core.checks.edge_inputs.weighing import Difference, Scales
 from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.core.results import CheckResult, skipped
@@ -22,7 +22,7 @@ REPLAY_CPU_SECONDS = 2 * SEARCH_CPU_SECONDS
 def check_edge_inputs(trial: Trial) -> CheckResult:
     code = ChangedCode(trial.change, trial.project)
     if not code.functions:
-        return Search(code).nothing_to_try()
+        return result_of(code)
     head, base = _recordings(trial, code)
     request = {
         **_about(code.head, SEARCH_CPU_SECONDS),
@@ -32,7 +32,7 @@ def check_edge_inputs(trial: Trial) -> CheckResult:
         "words": code.words,
     }
     explored = trial.head.observe(_search("explore", request), Exploration)
-    return _judge(trial, code, explored, head, cut_short=head.timed_out or base.timed_out)
+    return _judge(trial, code, explored, head, {Gap.RECORDING} if head.timed_out or base.timed_out else set())
 
 
 def judge_probes(trial: Trial, probes: Sequence[str]) -> CheckResult:
@@ -42,27 +42,36 @@ def judge_probes(trial: Trial, probes: Sequence[str]) -> CheckResult:
         return skipped("no function has changed" if probes else "there are no probes")
     request = {**_about(code.head, SEARCH_CPU_SECONDS), "probes": list(probes)}
     explored = trial.head.observe(_search("probes", request), Exploration)
-    return _judge(trial, code, explored, _record_head(trial, code), cut_short=False)
+    return _judge(trial, code, explored, _record_head(trial, code), set())
 
 
-def _judge(trial: Trial, code: ChangedCode, explored: Exploration, tests: Recording, *, cut_short: bool) -> CheckResult:
+def _judge(trial: Trial, code: ChangedCode, explored: Exploration, tests: Recording, gaps: set[Gap]) -> CheckResult:
     cases = [run.case for run in explored.runs]
-    base = trial.base if cases and trial.base_installs() else None
-    before = _replay(base, code.base, cases)
+    base = trial.base if cases else None
+    try:
+        before = _replay(base, code.base, cases)
+    except NoEvidenceError:  # a base that does not run is not the change's fault
+        base, before = None, _replay(None, code.base, cases)
+        gaps.add(Gap.NO_BASE)
     pairs = [Pair(run.case, old, run.outcome) for run, old in zip(explored.runs, before, strict=False)]
     criteria = "\n".join(criterion.statement for criterion in trial.rules.criteria)
     suspects = findings.shortlist(Scales(code, tests, criteria, pairs).differences())
     confirmed = _confirmed(suspects, base, trial.head, code) if suspects else []
-    search = Search(code, pairs, cut_short, explored.timed_out or len(pairs) < len(cases))
-    return search.result(findings.findings_of(confirmed, code), has_base=not (cases and trial.base and not base))
+    return result_of(code, pairs, findings.findings_of(confirmed, code), gaps | gaps_in(explored, len(pairs)))
 
 
 def _recordings(trial: Trial, code: ChangedCode) -> tuple[Recording, Recording]:
-    if not (code.drops_test_lines and trial.base and trial.base_installs()):
+    if not code.drops_test_lines:
         return _record_head(trial, code), Recording()
-    base = trial.base
-    # The base's request says nothing of the change, so that its recording serves every change of that commit.
-    return side_by_side(lambda: _record_head(trial, code), lambda: _record(base, code.base, []))
+    return side_by_side(lambda: _record_head(trial, code), lambda: _record_base(trial, code))
+
+
+def _record_base(trial: Trial, code: ChangedCode) -> Recording:
+    """The request says nothing of the change, so that one recording serves every change of that commit."""
+    try:
+        return _record(trial.base, code.base, []) if trial.base else Recording()
+    except NoEvidenceError:
+        return Recording(timed_out=True)
 
 
 def _record_head(trial: Trial, code: ChangedCode) -> Recording:

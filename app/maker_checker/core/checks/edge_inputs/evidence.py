@@ -84,6 +84,7 @@ class Run(Value):
 class Exploration(Value):
     runs: tuple[Run, ...]
     timed_out: bool = False
+    died: bool = False
 
 
 class _Replayed(Value):

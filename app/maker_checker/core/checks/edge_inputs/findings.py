@@ -103,7 +103,7 @@ def _message(difference: Difference, script: str) -> str:
             printed = head.printed.text[:80] if head.printed else ""
             return f"{name} now prints {printed!r} to standard output for {call}, where the base printed nothing."
         case Kind.SLOW:
-            return f"{name} was stopped after a second of computing for {call}, where {before}."
+            return f"{name} now needs more than a second or 512 MB for {call}, where {before}."
     if base.driver != head.driver:
         return f"{name} gives another type: {call} is now {_DRIVEN[head.driver]}, and was {_DRIVEN[base.driver]}."
     what = "another type" if difference.kind is Kind.TYPE else "another value"

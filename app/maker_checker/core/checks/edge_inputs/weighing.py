@@ -114,7 +114,7 @@ class Scales:
         if _is_a_slip(pair.head):
             return True
         # A made-up name is in no table.
-        if pair.head.exception == "KeyError" or not self._is_for_outsiders(pair.case):
+        if pair.head.exception == "KeyError" or not (pair.case.origin == "hints" or self._is_for_outsiders(pair.case)):
             return False
         return pair.case.entry in self._working_entries or pair.head.exception not in _SIGNS_OF_NO_SURROUNDINGS
 
