@@ -50,6 +50,25 @@ def test_a_fallback_on_both_sides_is_said():
     assert "because `lock` exited with 1" in judged(tried("LOCK plain"), tried("LOCK plain")).not_checked[0]
 
 
+@pytest.mark.parametrize(
+    ("output", "cause"),
+    [
+        (
+            "error: No solution found\n  cause: Because a is gone, b fails.\n\nhint: an error: maybe",
+            "Because a is gone, b fails",
+        ),
+        (
+            "npm error code E404\nnpm error 404 Not Found\nnpm error 404\nnpm error A complete log is",
+            "npm error 404 Not Found",
+        ),
+        ("one\ntwo\n", "two"),
+    ],
+)
+def test_the_message_has_the_line_that_tells_the_cause(output, cause):
+    failed = Installation(attempts=(attempt("SETUP").but(output=output),))
+    assert judged(failed, None).findings[0].message.endswith(f"exited with 1: {cause}.")
+
+
 def test_another_version_of_the_runner_blocks_only_if_the_base_needs_none():
     older = tried("plain", other_runner=OtherRunner(requirement="pytest<9", failure=attempt("COLLECT")))
     assert judged(older, tried("plain")).blocks

@@ -16,6 +16,13 @@ from maker_checker.core.results import CheckResult, listed, skipped
 from maker_checker.core.suggestions import contract_lines
 
 _NOTHING_RAN = ("Nothing that needs the installed project was run.",)
+_LABEL = re.compile(r"^(cause|Caused by|E|INTERNALERROR>):? ")
+_NOISE = re.compile(
+    r"^hint:|npm (error|ERR!) ?(A complete log|code |path |errno |syscall |command |workspace |location |Lifecycle|$)"
+    r"|info Visit|error Command failed|ELIFECYCLE"
+)
+_FIRST_TELLS = re.compile(r"error TS\d+|ERR_PNPM_|^npm (error|ERR!) |^error |YN00(01|28|35|82)")
+_LAST_TELLS = re.compile(r"(?i:error):|^(Because|No solution|fatal:)")
 
 
 class Attempt(Finished):
@@ -140,10 +147,8 @@ def _hosts(installation: Installation) -> str:
 
 
 def _cause(output: str) -> str:
+    """JavaScript's tools name the cause first; Python's and git name it last."""
     lines = [" ".join(line.strip(" ×╰├─▶│").split()) for line in output.splitlines()]
-    lines = [
-        re.sub(r"^(cause|Caused by|E|INTERNALERROR>):? ", "", line) for line in lines if not line.startswith("hint:")
-    ]
-    telling = [line for line in lines if re.search(r"(?i:error)\b:|^(Because|No solution|fatal:)", line)]
-    line = (telling or [line for line in lines if line] or [""])[-1]
-    return f": {line[:300].rstrip('.')}." if line else "."
+    lines = [_LABEL.sub("", line) for line in lines if line and not _NOISE.search(line)]
+    telling = list(filter(_FIRST_TELLS.search, lines))[:1] or list(filter(_LAST_TELLS.search, lines)) or lines
+    return f": {telling[-1][:300].rstrip('.')}." if telling else "."
