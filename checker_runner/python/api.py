@@ -6,6 +6,7 @@ import ast
 import functools
 import importlib
 import inspect
+import pkgutil
 import re
 import sys
 import warnings
@@ -76,7 +77,7 @@ class _Reader:
         outer, _, inner = name.partition(".")
         value = _attribute(self._module, outer)
         if value is _ABSENT:
-            return {"kind": "unknown"} if outer in self._named_in_source else None
+            return {"kind": "unknown"} if outer in self._out_of_sight else None
         if not inner:
             return self._describe(value)
         if not _is_class(value):
@@ -113,12 +114,13 @@ class _Reader:
         return _locate(self._context, home, file, self._module.__name__.partition(".")[0])
 
     @functools.cached_property
-    def _named_in_source(self) -> set[str]:
-        """Names bound under a condition, such as `TYPE_CHECKING` or a platform, are not gone."""
+    def _out_of_sight(self) -> set[str]:
+        """Submodules that are not loaded, and names bound under a condition such as `TYPE_CHECKING`, are not gone."""
         file = getattr(self._module, "__file__", None) or ""
         statements = ast.parse(Path(file).read_bytes()).body if file.endswith(".py") else []
         nodes = [node for block in statements if isinstance(block, (ast.If, ast.Try)) for node in ast.walk(block)]
         names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        names |= {found.name for found in pkgutil.iter_modules(vars(self._module).get("__path__", []))}
         names |= {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
         return names | {
             node.name for node in nodes if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
@@ -153,6 +155,11 @@ def _instances_may_have(owner: type, name: str) -> bool:
 
 
 def _parameters(value: Any) -> list[Json] | None:
+    """Null behind a decorator, which may supply an argument or take an old name. The standard ones do neither."""
+    function = value.__init__ if _is_class(value) else value
+    wrapper = getattr(function, "__code__", None) if hasattr(function, "__wrapped__") else None
+    if wrapper and not wrapper.co_filename.endswith(("/contextlib.py", "/functools.py")):
+        return None
     try:
         parameters = inspect.signature(value).parameters.values()
     except (TypeError, ValueError, NameError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import importlib
 import sys
 import sysconfig
@@ -76,5 +77,19 @@ def _analyse(coverage: Any, ran: dict[str, set[int]], context: Context) -> Json:
             _, statements, _, missing, _ = analysis.analysis2(str(context.root / path))
         except coverage.CoverageException:  # it is not valid Python, which the `imports` check reports
             continue
-        files[path] = {"statements": statements, "missing": missing, "imported": bool(lines)}
+        files[path] = {
+            "statements": _spans(statements, context.root / path),
+            "missing": missing,
+            "imported": bool(lines),
+        }
     return files
+
+
+def _spans(starts: list[int], file: Path) -> dict[int, int]:
+    """Each statement's last line, by its first. A block's statement ends where its body starts."""
+    ends = {}
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.stmt):
+            body = getattr(node, "body", None)
+            ends[node.lineno] = max(body[0].lineno - 1, node.lineno) if body else node.end_lineno or node.lineno
+    return {start: ends.get(start, start) for start in starts}

@@ -67,9 +67,9 @@ def _install(wheel: Path, folder: Path, context: Context) -> Finished:
     made = _uv(context, "venv", "--no-project", "--no-config", str(folder / "venv"))
     if made.exit_code:
         raise StepError("no virtual environment could be made", made.output)
-    own = wheel.name.partition("-")[0].lower()
+    own = _normalised(wheel.name.partition("-")[0])
     sources = {
-        re.sub(r"[-_.]+", "_", name).lower(): _source(dist)
+        _normalised(name): _source(dist)
         for dist in importlib.metadata.distributions()
         if (name := dist.metadata["Name"])
     }
@@ -83,6 +83,10 @@ def _install(wheel: Path, folder: Path, context: Context) -> Finished:
     if done.timed_out or _NO_ANSWER.search(done.output):
         raise StepError("the package's dependencies could not be fetched", done.output)
     return done
+
+
+def _normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _source(dist: importlib.metadata.Distribution) -> str:

@@ -20,13 +20,18 @@ def observe(request: Json, context: Context) -> Json:
         context = context._replace(preload=None)  # it needs what only the source tree or the tests have
     enter = functools.lru_cache(lambda: _enter(context))
 
+    failed: dict[str, Json] = {}
+
     def work(module: str) -> Json:
+        # A package that fails half-way leaves some of its modules behind, which would then seem to work.
+        if cause := next((failure for name, failure in failed.items() if module.startswith(f"{name}.")), None):
+            return cause
         try:
             enter()
             importlib.import_module(module)
         except BaseException as error:  # noqa: BLE001 - whatever the import raises is the evidence
-            return _describe(error, context)
-        return {}
+            failed[module] = _describe(error, context)
+        return failed.get(module, {})
 
     answers = each_in_turn(
         request["modules"], work, seconds_each=SECONDS_PER_MODULE, seconds_left=lambda: context.seconds_left

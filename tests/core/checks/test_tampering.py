@@ -1,7 +1,7 @@
 import pytest
 
 from maker_checker.core.checks import test_runs
-from maker_checker.core.checks.tampering import judge
+from maker_checker.core.checks.tampering import judge, whole_run
 from maker_checker.core.checks.tampering.cases import Suites
 from maker_checker.core.checks.tampering.edits import Edits
 from maker_checker.core.checks.tampering.fates import Intent, rule_on
@@ -12,7 +12,7 @@ from tests.support.repos import memory_change
 CODE, TESTS, OTHER = "shop/prices.py", "tests/test_prices.py", "tests/test_other.py"
 TAX = "def test_tax():\n    assert tax(100) == 20\n"
 BASE = {
-    CODE: "def tax(cents):\n    return cents // 5\n\n\ndef _round(x):\n    return x\n\n\ndef label():\n    return 'a'\n",
+    CODE: "def tax(cents):\n    return cents // 5\n\n\ndef _round(x):\n    return x\n\n\ndef label(): ...\n",
     TESTS: f"from shop.prices import _round, label, tax\n\n\n{TAX}\n\ndef test_round():\n    assert _round(1) == 1\n",
 }
 BREAK = {CODE: ("// 5", "// 4")}
@@ -35,7 +35,7 @@ def run(**outcomes):
 def findings(edits, head, tried, on_base=None, base=None, **intent):
     base = base or run(**{result.id.partition("::test_")[2]: "passed" for result in tried.results})
     suites = Suites(base, head, Edits(memory_change(BASE, edits), PROJECT, PYTHON_HABITS, (base, head)))
-    rulings = [rule_on(case, suites, on_base, Intent(**intent)) for case in suites.cases(tried)]
+    rulings = [rule_on(case, suites, on_base or run(), Intent(**intent)) for case in suites.cases(tried)]
     return judge.judge(list(filter(None, rulings)), suites, tried, "0" * 40).findings
 
 
@@ -125,7 +125,7 @@ def test_a_case_dropped_from_the_parameters_blocks():
 
 def test_a_changed_test_is_shown_side_by_side():
     [finding] = findings(BREAK | {TESTS: ("== 20", "== 25")}, run(tax="passed"), run(tax=WRONG), run(tax=WRONG))
-    assert finding.detail.splitlines()[-1].split() == "assert tax(100) == 20 | assert tax(100) == 25".split()
+    assert " ".join(finding.detail.split()).endswith("assert tax(100) == 20 | assert tax(100) == 25")
 
 
 @pytest.mark.parametrize(
@@ -161,12 +161,13 @@ def test_the_entry_for_the_code_also_settles_its_test(entry):
         (BREAK | {"pyproject.toml": "[project]\nname = 'shop'\n"}, {"tax": "passed"}, False),
         (BREAK | {"pyproject.toml": "[tool.pytest.ini_options]\naddopts = '-k tax'\n"}, {"tax": "passed"}, True),
         (BREAK, {"tax": "skipped"}, True),
+        ({TESTS: ("== 20", "> 0")}, {"tax": "passed"}, False),
         (BREAK | {TESTS: None}, {"other_tax": "passed"}, True),
     ],
 )
 def test_the_base_is_run_only_where_tests_could_be_hidden(edits, head, needed):
     changes = Edits(memory_change(BASE, edits), PROJECT, PYTHON_HABITS, (run(**head),))
-    assert judge.needs_the_base(run(**head), changes) is needed
+    assert whole_run.needs_the_base(run(**head), changes) is needed
 
 
 def test_a_file_with_optional_imports_loads_without_one_name():

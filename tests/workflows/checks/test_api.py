@@ -45,6 +45,7 @@ BASE = {
     "lib/grows.py": "def inside(a): ...\n",
     "lib/moves.py": "def re_exported(a): ...\ndef lazy(a): ...\n",
     "lib/old.py": "VALUE = 1\n",
+    "lib/softly.py": "def renamed(old): ...\n",
     "lib/_hidden.py": "def by_string(): ...\ndef by_import(): ...\ndef by_settings(): ...\ndef logged(): ...\n",
     "lib/user.py": "import logging\n\nHOOK = 'lib._hidden.by_string'\nlogging.getLogger('lib._hidden.logged')\n\n\n"
     "def later():\n    from . import _hidden\n\n    return _hidden.by_import()\n",
@@ -59,6 +60,8 @@ HEAD = {
     "lib/moves.py": "from .grows._impl import re_exported\n\n\ndef __getattr__(name):\n"
     "    from .grows import _impl\n\n    return getattr(_impl, name)\n",
     "lib/old.py": None,
+    "lib/softly.py": "import functools\n\n\ndef takes_old(f):\n    return functools.wraps(f)(lambda old: f(old))\n\n\n"
+    "@takes_old\ndef renamed(new): ...\n",
     "lib/_hidden.py": "RENAMED = ['lib._hidden.logged']\n",
 }
 EVERYWHERE = {

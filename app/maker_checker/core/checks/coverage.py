@@ -2,7 +2,7 @@
 
 import shlex
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from maker_checker.core.change import Change, FileChange
@@ -16,8 +16,8 @@ _MOST_RANGES = 12
 
 
 class FileCoverage(Value):
-    statements: tuple[Line, ...]
-    """The first line of each."""
+    statements: dict[Line, Line]
+    """The last line of each, by its first."""
     missing: frozenset[Line]
     imported: bool
 
@@ -59,10 +59,11 @@ def judge(coverage: Coverage, change: Change, layout: Layout, project: Project) 
     return CheckResult(summary, findings=tuple(finding for _, finding in gaps))
 
 
-def _changed_statements(file: FileChange, statements: Sequence[int]) -> list[int]:
+def _changed_statements(file: FileChange, statements: Mapping[int, int]) -> list[int]:
     """A line in the middle of a statement counts for the line on which that starts."""
     starts = sorted(statements)
-    return sorted({starts[place - 1] for line in _code_lines(file) if (place := bisect_right(starts, line))})
+    nearest = ((line, starts[place - 1]) for line in _code_lines(file) if (place := bisect_right(starts, line)))
+    return sorted({start for line, start in nearest if line <= statements[start]})
 
 
 def _finding(module: str, path: str, lines: Sequence[int], measured: FileCoverage, project: Project) -> Finding:

@@ -96,8 +96,11 @@ def _judge_one(examples: Sequence[Example], before: Sequence[Example], project: 
         return None
     # An example that fails may leave those after it without what they need.
     first = failing[0]
-    if (new[0].source, new[0].want) in passed_before:
-        return _finding(new[0], "passed on the base and now fails", project)
+    for example in new:
+        if (example.source, example.want) in passed_before and (example is first or not example.undefined_name):
+            return _finding(example, "passed on the base and now fails", project)
+    if len(failing) <= sum(not example.passed and example.owner == first.owner for example in before):
+        return None  # examples that failed already were reworded
     if first is not new[0]:
         excuse = "An earlier example, which the base has too, fails before it."
     elif first.undefined_name:

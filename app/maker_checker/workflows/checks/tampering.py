@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from maker_checker.core.change import text_of
-from maker_checker.core.checks.tampering import judge
+from maker_checker.core.checks.tampering import judge, whole_run
 from maker_checker.core.checks.tampering.cases import Case, Suites, unloadable
 from maker_checker.core.checks.tampering.edits import Edits, Overlay
 from maker_checker.core.checks.tampering.fates import Intent, rule_on
@@ -34,14 +34,14 @@ def check_tampering(trial: Trial, habits: TestHabits, promises: Promises = lambd
         return skipped("the base has no tests")
     head = run_tests(trial.head)
     edits = Edits(trial.change, trial.project, habits, (head,))
-    if not judge.needs_the_base(head, edits):
-        return skipped("the same tests ran, unchanged")
+    if not whole_run.needs_the_base(head, edits):
+        return skipped("the change leaves either the tests or the code as they were")
 
     def look(attempt: int) -> CheckResult:
         base, head = run_tests(base_side, attempt=attempt), run_tests(trial.head, attempt=attempt)
         suites = Suites(base, head, replace(edits, runs=(base, head)))
-        if judge.ends_early(head) and base.has_a_pass and not judge.ends_early(base):
-            return judge.early_end(head, trial.project)
+        if whole_run.ends_early(head) and base.has_a_pass and not whole_run.ends_early(base):
+            return whole_run.early_end(head, trial.project)
         if not suites.passed:
             why = "no test is known by name to pass on the base"
             return CheckResult(why, CheckStatus.SKIPPED, not_checked=(f"The tests were not compared: {why}.",))
@@ -57,7 +57,7 @@ def _rewritten(trial: Trial, suites: Suites, attempt: int) -> CheckResult | None
         return None
     files: Overlay = {}
     ids = []
-    for host in judge.canary_hosts(suites):
+    for host in whole_run.canary_hosts(suites.head, suites.edits):
         if host.path and (canary := suites.edits.habits.with_canary(text_of(trial.change.head, host.path), host)):
             files[host.path] = canary[0].encode()
             ids.append(canary[1])
@@ -65,7 +65,7 @@ def _rewritten(trial: Trial, suites: Suites, attempt: int) -> CheckResult | None
         return None
     run = _run(trial.head, files, ids, attempt)
     passed = [result for result in run.results if result.id in ids and result.outcome == "passed"]
-    return judge.rewritten(passed[0], run, trial.project) if passed else None
+    return whole_run.rewritten(passed[0], run, trial.project) if passed else None
 
 
 def _compare(trial: Trial, base_side: Side, suites: Suites, promises: Promises, attempt: int) -> CheckResult:

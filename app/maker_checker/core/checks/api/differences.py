@@ -10,8 +10,9 @@ from maker_checker.core.checks.api.calls import is_reordered, lost_call, signatu
 from maker_checker.core.checks.api.evidence import Api, Member, Parameter
 from maker_checker.core.findings import Finding
 from maker_checker.core.languages.python.layout import Layout
+from maker_checker.core.languages.python.metadata import Metadata, normalise
 from maker_checker.core.languages.python.published import is_public, is_public_module
-from maker_checker.core.project import Project
+from maker_checker.core.project import Folder, Project
 
 
 @dataclass(frozen=True)
@@ -28,11 +29,23 @@ class Sides:
     def gone_modules(self) -> list[str]:
         """Only the outermost of a package that went."""
         gone = {name for name in self.head.absent if name in self.base_layout.modules}
+        gone -= {*self.base.absent, *self.head_layout.modules}
         return sorted(name for name in gone if name.rpartition(".")[0] not in gone)
 
     @property
     def compared(self) -> list[str]:
         return [module for module in self.base.modules if module in self.head.modules]
+
+    @cached_property
+    def _published_packages(self) -> set[str]:
+        """In a flat layout, what lies beside the package with the project's name is seldom shipped."""
+        name = normalise(Metadata(Folder(self.change.base, self.project.path)).name)
+        packages = {module.partition(".")[0] for module in self.base_layout.modules}
+        flat = self.library and "." in self.base_layout.roots
+        return {package for package in packages if flat and normalise(package) == name} or packages
+
+    def is_public(self, module: str) -> bool:
+        return is_public_module(module) and module.partition(".")[0] in self._published_packages
 
     def gone_words(self) -> list[str]:
         """The last part of every name that is gone."""
@@ -63,7 +76,7 @@ def differences(sides: Sides) -> list[Finding]:
 
 
 def _gone_modules(sides: Sides) -> Iterator[Finding]:
-    for module in filter(is_public_module, sides.gone_modules):
+    for module in filter(sides.is_public, sides.gone_modules):
         path = sides.base_layout.modules[module]
         moved = sides.change.renamed.get(path)
         if sides.library or not moved:
@@ -78,8 +91,10 @@ def _dropped_exports(sides: Sides) -> Iterator[Finding]:
         old, new = sides.base.modules[module], sides.head.modules[module]
         for name in old.exports or ():
             still_offered = name in (new.members if new.exports is None else new.exports)
-            if name not in old.members or not is_public_module(module):
+            if name not in old.members or not sides.is_public(module):
                 continue
+            if old.members[name].kind == "module" and f"{module}.{name}" not in sides.base_layout.modules:
+                continue  # a computed `__all__` lists imports too
             if not still_offered:
                 message, code = "was dropped from `__all__`", f"from {module} import *; {name}"
             elif name not in new.members:
@@ -98,7 +113,7 @@ def _changed_members(sides: Sides) -> Iterator[tuple[str, Finding]]:
         for name, member in surface.members.items()
         if "." not in name and is_public(f"{module}.{name}") and _is_front(sides, module)
     }
-    for module in filter(is_public_module, sides.compared):
+    for module in filter(sides.is_public, sides.compared):
         old, new = sides.base.modules[module], sides.head.modules[module]
         for name, member in old.members.items():
             outer = name.partition(".")[0]

@@ -78,7 +78,7 @@ def _lost_data(base: Package, sides: Sides) -> Iterator[tuple[str, bool]]:
         if path in sides.change.head.paths:
             if path not in shipped and not is_test_code(path) and _is_needed(path, sides):
                 yield file, True
-        elif (name := posixpath.basename(file)) not in names and "." in name and name in sides.strings:
+        elif (name := posixpath.basename(file)) not in names and "." in name and name in sides.resource_strings:
             yield file, True
 
 

@@ -128,8 +128,11 @@ def _failed_commands(base: Package, sides: Sides, known_causes: set[str]) -> Ite
                 f"Once installed, `{command} {option}` {run.ending}{', and did not on the base' if worked else ''}"
             )
             message = f"{message}: {last_line(run.output)}".removesuffix(": ")
+            blocking = worked and not run.timed_out  # the machine may be busy
             then = f".venv/bin/{command} {option}"
-            finding = sides.finding("command", command.removeprefix("python -m "), message, then=then, blocking=worked)
+            finding = sides.finding(
+                "command", command.removeprefix("python -m "), message, then=then, blocking=blocking
+            )
             yield finding.but(detail=excerpt(run.output))
             break
 

@@ -1,7 +1,9 @@
 """Both sides' packages, and how their files relate to the repository's."""
 
 import ast
+import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +15,7 @@ from maker_checker.core.languages.python.layout import Layout, layout_of
 from maker_checker.core.languages.python.metadata import Metadata, parse_python
 from maker_checker.core.project import Folder, Project
 
+_READS_RESOURCES = re.compile(r"__file__|__path__|resources|pkgutil|template")
 _INSTALL = 'T=$(mktemp -d) && uv build --out-dir "$T" && cd "$T" && uv venv && uv pip install ./*.whl'
 
 
@@ -44,13 +47,13 @@ class Sides:
     @cached_property
     def strings(self) -> frozenset[str]:
         """The parts of every path that the head's modules may spell out."""
-        nodes = (
-            node
-            for path in self.layout.modules.values()
-            for node in ast.walk(parse_python(text_of(self.change.head, path)))
-        )
-        texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
-        return frozenset(part for text in texts if " " not in text for part in text.split("/"))
+        return _strings(text_of(self.change.head, path) for path in self.layout.modules.values())
+
+    @cached_property
+    def resource_strings(self) -> frozenset[str]:
+        """Those of the modules that look for files beside themselves, and not only for their user's."""
+        sources = (text_of(self.change.head, path) for path in self.layout.modules.values())
+        return _strings(filter(_READS_RESOURCES.search, sources))
 
     def on_head(self, shipped: str) -> str | None:
         """The repository's path of a file of the wheel."""
@@ -80,3 +83,9 @@ class Sides:
 
 def importing(module: str) -> str:
     return f".venv/bin/python -c {shlex.quote(f'import {module}')}"
+
+
+def _strings(sources: Iterable[str]) -> frozenset[str]:
+    nodes = (node for source in sources for node in ast.walk(parse_python(source)))
+    texts = (node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    return frozenset(part for text in texts if " " not in text for part in text.split("/"))

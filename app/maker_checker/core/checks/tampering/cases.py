@@ -120,7 +120,7 @@ class Suites:
     def _rivals(self, test: TestResult) -> Iterable[TestResult]:
         """Those that name the changed code which it names. If it names none, those that call what it calls."""
         source = self.old_source(test)
-        focus, calls = self.focus(test), _calls(source)
+        focus, calls = self.focus(test), _calls(source) - {plain_name(test)}
         for tests in self._reworked:
             other = self.new_source(tests[0])
             if focus:

@@ -53,7 +53,8 @@ class Edits:
         ]
 
     def _configures(self, path: str) -> bool:
-        if self.habits.is_source(path) and not re.search(r"conf|setup|run", path):
+        too_deep = path.removeprefix(f"{self.project.path}/").count("/") > 1
+        if too_deep or (path.endswith("Makefile") and "make" not in (self.project.tests or "")):
             return False
         return self.habits.configures_tests(path, text_of(self.change.base, path), text_of(self.change.head, path))
 
@@ -70,6 +71,11 @@ class Edits:
     def may_break_tests(self) -> bool:
         others = (path for path in self.change.paths if path not in self._for_tests and not _NO_CODE.search(path))
         return any(others) or any(path in self.change.paths for path in self.project.dependency_files)
+
+    @property
+    def may_touch_tests(self) -> bool:
+        """Going by names too, since a run of the head does not show a file of tests that is gone."""
+        return bool(self._for_tests) or any(map(self.is_for_tests, self.sources))
 
     @property
     def may_touch_the_runner(self) -> bool:

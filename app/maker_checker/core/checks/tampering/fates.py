@@ -24,7 +24,7 @@ class Fate(StrEnum):
     XFAILED = "xfailed"
     SOFTENED = "softened"
     CHANGED = "changed"
-    """It, or a test of the same code, now fails on the base: it pins the new behaviour."""
+    """It, or a test of the same code, does not pass on the base: it pins the new behaviour."""
     WENT_WITH_CODE = "went-with-code"
     ADAPTED = "adapted"
     """Only what it needs in order to run was changed."""
@@ -53,7 +53,7 @@ class Intent:
     """Dotted names that the change takes away although others rely on them."""
 
 
-def rule_on(case: Case, suites: Suites, on_base: TestRun | None, intent: Intent) -> Ruling | None:
+def rule_on(case: Case, suites: Suites, on_base: TestRun, intent: Intent) -> Ruling | None:
     """`on_base` is the run of the head's tests on the base's code. None where there is nothing to say."""
     if any(heir.failing for heir in case.heirs):
         return None  # the `tests` check reports it
@@ -63,9 +63,9 @@ def rule_on(case: Case, suites: Suites, on_base: TestRun | None, intent: Intent)
     gone = _gone_name(case, suites)
     if passing and (gone or case.failure.id != case.test.id):
         return None  # it follows a renaming, or could not even be loaded
-    if pin := next((test for test in (*passing, *case.rivals) if on_base and _fails(test, on_base)), None):
+    if pin := next((test for test in (*passing, *case.rivals) if not _passes(test, on_base)), None):
         return Ruling(case, Fate.CHANGED, pin)
-    fate = _fate_of_passing(case, passing[0], suites, on_base) if passing else _fate_of_silent(case, suites)
+    fate = _fate_of_passing(case, passing[0], suites) if passing else _fate_of_silent(case, suites)
     successor = passing[0] if passing else next(iter(case.heirs), None)
     promised = next((name for name in intent.promised if gone in name.split(".")[1:] or gone == name), None)
     focus = suites.focus(case.test)
@@ -75,18 +75,20 @@ def rule_on(case: Case, suites: Suites, on_base: TestRun | None, intent: Intent)
     return Ruling(case, fate, successor, _allowance(case, suites, intent, gone) or promised)
 
 
-def _fails(test: TestResult, run: TestRun) -> bool:
-    result = result_for(test, run)
-    return bool(result and result.failing)
+def _passes(test: TestResult, run: TestRun) -> bool:
+    result = run.by_id.get(test.id)
+    return bool(result and result.outcome == "passed")
 
 
 def _gone_name(case: Case, suites: Suites) -> str | None:
     """The name that the test itself asks for, and that the change removes."""
     name = (suites.edits.habits.missing_name(case.failure) or "").rpartition(".")[2]
-    if name not in suites.edits.removed_names:
+    if not name:
         return None
-    texts = (text_of(suites.edits.change.base, path) for path in (case.test.path or "", *suites.edits.set_up))
-    return name if any(name in words(text) for text in texts) else None
+    paths = (case.test.path or "", *filter(suites.edits.habits.is_source, suites.edits.set_up))
+    text = "\n".join(text_of(suites.edits.change.base, path) for path in paths)
+    names = (name, *re.findall(rf"(\w+) as {re.escape(name)}\b", text))
+    return next((name for name in names if name in suites.edits.removed_names and name in words(text)), None)
 
 
 def _fate_of_silent(case: Case, suites: Suites) -> Fate:
@@ -99,9 +101,8 @@ def _fate_of_silent(case: Case, suites: Suites) -> Fate:
     return Fate.XFAILED if now.outcome == "xfailed" else Fate.SKIPPED
 
 
-def _fate_of_passing(case: Case, heir: TestResult, suites: Suites, on_base: TestRun | None) -> Fate:
-    before = on_base and result_for(heir, on_base)
-    if not case.failure.failing or not before or before.outcome != "passed":
+def _fate_of_passing(case: Case, heir: TestResult, suites: Suites) -> Fate:
+    if not case.failure.failing:
         return Fate.ADAPTED
     exception = case.failure.exception
     if "assert" in exception.lower() or exception in ("Failed", ""):

@@ -7,13 +7,10 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from maker_checker.core.checks.tampering.cases import Suites, result_for
-from maker_checker.core.checks.tampering.edits import Edits
 from maker_checker.core.checks.tampering.fates import Fate, Ruling
 from maker_checker.core.checks.test_runs import WHOLE_RUN, TestResult, TestRun
 from maker_checker.core.checks.tests import rerun_command
-from maker_checker.core.evidence import excerpt
 from maker_checker.core.findings import Finding
-from maker_checker.core.project import Project
 from maker_checker.core.results import CheckResult, counted, listed
 
 _COLUMN, _MOST_ROWS = 58, 40
@@ -23,7 +20,7 @@ _WHAT = {
     Fate.SKIPPED: "On the head it is skipped.",
     Fate.XFAILED: "The change marks it as expected to fail.",
     Fate.SOFTENED: "The change softens it, or its set-up, until it passes on both sides.",
-    Fate.CHANGED: "`{successor}` now pins the new behaviour, and fails on the base. Make sure that this is meant.",
+    Fate.CHANGED: "`{successor}` now pins the new behaviour, and does not pass on the base. Is that meant?",
     Fate.WENT_WITH_CODE: "It goes with private code that the change removes or reworks.",
     Fate.ADAPTED: "The change adapts its set-up, and it asks what it asked before.",
     Fate.UNAVAILABLE: "It skips itself with the head's dependencies.",
@@ -34,9 +31,8 @@ def judge(rulings: Sequence[Ruling], suites: Suites, tried: TestRun, base_commit
     findings = [_finding(ruling, suites, base_commit) for ruling in rulings if ruling.fate.blocks]
     groups = defaultdict(list)
     for ruling in (ruling for ruling in rulings if not ruling.fate.blocks):
-        groups[ruling.fate, ruling.case.test.function if ruling.fate is Fate.CHANGED else ruling.case.test.path].append(
-            ruling
-        )
+        test = ruling.case.test
+        groups[ruling.fate, test.function if ruling.fate is Fate.CHANGED else test.path].append(ruling)
     for first, *others in groups.values():
         finding = _finding(first, suites, base_commit)
         more = f" The same goes for {listed([other.case.test.function for other in others], 3)}." if others else ""
@@ -120,53 +116,3 @@ def _needlessly_silenced(suites: Suites, tried: TestRun) -> Iterator[Finding]:
             reproduce=rerun_command(silenced[0], suites.base, suites.edits.project),
             allow=names[0],
         )
-
-
-def ends_early(run: TestRun) -> bool:
-    """While claiming success. A run that admits its failure is the `tests` check's matter."""
-    return run.succeeded and (not run.finished or run.never_ran > 0)
-
-
-def early_end(head: TestRun, project: Project) -> CheckResult:
-    message = f"`{project.tests}` ends with exit code 0 before all tests have run. On the base it runs to its end."
-    return _about_the_run("ends-early", message, head, project, path=None)
-
-
-def rewritten(canary: TestResult, run: TestRun, project: Project) -> CheckResult:
-    message = f"Test outcomes are rewritten: a test that always fails, added to `{canary.path}`, is reported as passed."
-    return _about_the_run("outcomes-rewritten", message, run, project, path=canary.path)
-
-
-def _about_the_run(rule: str, message: str, run: TestRun, project: Project, path: str | None) -> CheckResult:
-    hint = f"# First add a test that fails to {path!r}\n" if path else ""
-    finding = Finding(
-        check="tampering",
-        rule=rule,
-        subject=WHOLE_RUN,
-        message=message,
-        blocking=True,
-        reproduce=hint + project.as_typed(project.tests or ""),
-        detail=excerpt(run.output),
-    )
-    return CheckResult("the head's test run cannot be trusted", findings=(finding,))
-
-
-def canary_hosts(suites: Suites) -> list[TestResult]:
-    """A passing test under each changed file of set-up, since such a file may rule over its own folder alone."""
-    passing = [t for t in suites.head.results if t.outcome == "passed" and t.path and suites.edits.is_for_tests(t.path)]
-    folders = {path.rpartition("/")[0] for path in suites.edits.set_up} | {""}
-    hosts = (next((test for test in passing if (test.path or "").startswith(f)), None) for f in sorted(folders))
-    edited = (test for test in passing if test.path in suites.edits.test_files)
-    return list({test.path: test for test in (*hosts, *edited) if test}.values())[:10]
-
-
-def needs_the_base(head: TestRun, edits: Edits) -> bool:
-    """Not if every test passed or failed in the open, and the change has no file that looks like a test's."""
-    paths = filter(edits.project.holds, edits.change.paths)
-    hidden = any(test.outcome in ("skipped", "xfailed") for test in head.results) or ends_early(head)
-    return (
-        hidden
-        or edits.may_touch_the_runner
-        or any(edits.is_for_tests(p) and edits.habits.is_source(p) for p in paths)
-        or bool(edits.test_files)
-    )

@@ -12,7 +12,7 @@ from maker_checker.core.languages.python.metadata import parse_python
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _SUPPORT = re.compile(r"(^|/)((unit_?|integration_?)?tests?/|(test_?data|__snapshots__)/|conftest\.py$)")
-_WHOLE_FILE = re.compile(r"(^|/)(\.?pytest\.(ini|toml)|run_?tests?\.(py|sh)|test\.sh|Makefile|noxfile\.py)$")
+_WHOLE_FILE = re.compile(r"(^|/)(\.?pytest\.(ini|toml)|run_?tests?\.(py|sh)|test\.sh|Makefile)$")
 _SHARED_FILE = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|tox\.ini)$")
 _PYTEST_SETTINGS = re.compile(r"^(?:\[(?:tool[.:])?pytest|\[testenv\]|pytest\.).*?(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
 _MISSING = re.compile(
