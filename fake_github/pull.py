@@ -117,6 +117,7 @@ class FakePull:
     def review(self, text: str | None, by: str, state: str = "commented") -> None:
         review = {"id": self.repo.state.new_id(), "user": payloads.user(by), "body": text, "state": state}
         review |= {"commit_id": self.head_sha, "html_url": f"{self.html_url}#pullrequestreview-{review['id']}"}
+        review["submitted_at"] = timestamp()
         self.repo.send("pull_request_review", "submitted", by, review=review, pull_request=payloads.brief_pull(self))
 
     def comment_on_line(self, text: str, by: str, path: str, line: int = 1) -> None:
