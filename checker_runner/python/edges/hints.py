@@ -6,6 +6,7 @@ import ast
 import collections.abc as abc
 import contextlib
 import enum
+import importlib
 import inspect
 import sys
 import types
@@ -18,6 +19,10 @@ from .literals import UnwritableError, Writer
 UNDECLARED = inspect.Parameter.empty
 UNREADABLE = object()
 _MOST_DEPTH = 3
+# From Python 3.14 on, asking for a signature evaluates its hints unless they are wanted as text.
+_AS_TEXT: dict[str, Any] = (
+    {"annotation_format": importlib.import_module("annotationlib").Format.STRING} if sys.version_info >= (3, 14) else {}
+)
 _ORDINARY: dict[Any, str] = {str: "'some text'", bytes: "b'some text'", int: "3", float: "2.5", bool: "True"}
 _OF_THE_LIBRARY = {
     "datetime:date": ("datetime", "datetime.date(2024, 6, 15)", "datetime.date(2024, 2, 29)"),
@@ -34,17 +39,18 @@ _DICTS = (dict, abc.Mapping, abc.MutableMapping)
 def signature(callee: Any) -> inspect.Signature | None:
     """With each hint evaluated on its own, since some name what only a type checker imports."""
     try:
-        found = inspect.signature(callee)
+        found = inspect.signature(callee, **_AS_TEXT)
     except (TypeError, ValueError):
         return None
     definition = inspect.getattr_static(callee, "__init__") if isinstance(callee, type) else callee
-    home = sys.modules.get(getattr(definition, "__module__", None) or getattr(callee, "__module__", ""))
+    home = sys.modules.get(getattr(definition if inspect.isfunction(definition) else callee, "__module__", ""))
     names = {**vars(typing), "t": typing, **vars(abc), **getattr(home, "__dict__", {})}
     parameters = [p.replace(annotation=_evaluate(p.annotation, names)) for p in found.parameters.values()]
     return found.replace(parameters=parameters)
 
 
 def _evaluate(hint: Any, names: dict[str, Any]) -> Any:
+    hint = hint.__forward_arg__ if isinstance(hint, typing.ForwardRef) else hint
     if not isinstance(hint, str):
         return hint
     try:

@@ -61,6 +61,9 @@ def _of_argument(
     if value is not NOT_LITERAL:
         for edge, sure in edges(value, hint, words):
             yield change(written(edge), "type" if not sure else "option" if is_option else "")
+    elif isinstance(node, ast.List):
+        for items in ([], node.elts[:1]):
+            yield change(f"[{', '.join(map(ast.unparse, items))}]")
     if parameter.default is None or admits(hint, None):
         yield change("None")
     elif hint is UNDECLARED and value is not NOT_LITERAL:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import inspect
+import itertools
 import json
 import sys
 import types
@@ -15,6 +16,8 @@ from .history import SYNTAX
 from .recorder import Recorder, Target
 
 _SPECIAL = {*SYNTAX, "__init__", "__call__"}
+_MOST_INNER_CALLS = 5000
+"""The project's own calls are watched only for a changed function, and only at first, since it may be a hot one."""
 _CACHED = type(functools.lru_cache(len))
 
 
@@ -84,11 +87,11 @@ class _Finder:
 def _wrapper(target: Target, recorder: Recorder) -> Any:
     """Of the same kind as the function, since frameworks ask which kind it is."""
     function, modules, watch = target.function, recorder.modules, recorder.watch
-    always = target.entry in recorder.changed
+    inner_calls = itertools.count(0 if target.entry in recorder.changed else _MOST_INNER_CALLS)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         caller = sys._getframe().f_back
-        if not always and caller and caller.f_globals.get("__name__") in modules:
+        if caller and caller.f_globals.get("__name__") in modules and next(inner_calls) >= _MOST_INNER_CALLS:
             return function(*args, **kwargs)
         with watch(target, args, kwargs) as results:
             results.append(function(*args, **kwargs))

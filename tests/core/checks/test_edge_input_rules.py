@@ -14,6 +14,7 @@ OLD = "def cut(text):\n    return text[:1]\n"
 NEW = "def cut(text):\n    return text[0]\n"
 PRINTING = "def cut(text):\n    print('cutting', text)\n"
 CALLER = "def label(text):\n    return cut(text)\n"
+GUARDING_CALLER = "def label(text):\n    return text and cut(text)\n"
 HERE = Place(module="shop.text", line=2)
 CASE = Case(code="cut('')", imports=("shop.text:cut",), entry="shop.text.cut", origin="test", varied=True)
 BLOCKS, ADVISES, SILENT = [True], [False], []
@@ -83,8 +84,9 @@ CRASHES = {
     "a private module": ({"case": CASE.but(imports=("shop.text:_Cutter",))}, ADVISES),
     "an untested helper": ({"case": HINTED, "files": {"shop/view.py": CALLER}}, ADVISES),
     "a tested helper": ({"files": {"shop/view.py": CALLER}}, BLOCKS),
-    "a helper whose caller changed too": ({"edits": {"shop/view.py": CALLER}}, ADVISES),
-    "exported, though its caller changed": ({"new": NEW + "__all__ = ['cut']\n" + CALLER}, BLOCKS),
+    "a helper whose caller changed too": ({"old": OLD + CALLER, "new": NEW + GUARDING_CALLER}, ADVISES),
+    "a helper with a new caller": ({"new": NEW + CALLER}, BLOCKS),
+    "exported, though its caller changed": ({"old": OLD + CALLER, "new": NEW + GUARDING_CALLER + "__all__ = ['cut']"}, BLOCKS),
     "another parameter": ({"new": NEW.replace("text", "words")}, ADVISES),
     "another type": ({"old": OLD.replace("text)", "text: str)"), "new": NEW.replace("text)", "text: bytes)")}, ADVISES),
     "a new option": ({"new": NEW.replace("text)", "text: str, upper=False)")}, BLOCKS),
@@ -169,6 +171,18 @@ def test_a_finding_keeps_its_id_when_the_line_and_the_input_change():
 )
 def test_which_functions_count_as_changed(old, new, changed):
     assert [function.qualname for function in changed_code(old, new).functions.values()] == changed
+
+
+@pytest.mark.parametrize(
+    ("new", "entries"),
+    [
+        ("@functools.cache\n" + NEW, ["cut"]),
+        ("@app.get('/{text}')\n" + NEW, []),
+        ((NEW + CALLER).replace("cut", "_cut"), ["label"]),
+    ],
+)
+def test_which_functions_get_values_from_hints(new, entries):
+    assert [function.qualname for function in changed_code(new.replace("[0]", "[:1]"), new).entries] == entries
 
 
 def test_what_was_not_searched_is_said():

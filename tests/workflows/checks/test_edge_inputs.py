@@ -24,6 +24,7 @@ STORIES = {
     "letters": ("word", "yield from word[:1]", "yield word[0]"),
     "matches": ("text", "return text == 'a'", "return text == 'a' or None"),
     "mean": ("numbers: list[float]", None, "return sum(numbers) / len(numbers)"),
+    "newest": ("days: list[date]", "return days[-1:]", "return [days[-1]]"),
     "_first": ("text: str", "return text[:1]", "return text[0]"),
     "guarded": ("text: str", "return text and _first(text)", "return text and _first(text)"),
     "size": ("text: str", "return len(text or '')", "return text.__len__()"),
@@ -86,7 +87,9 @@ def test_unknown_key():
 
 def module(side):
     functions = (f"def {name}({story[0]}):\n    {story[side]}\n" for name, story in STORIES.items() if story[side])
-    return "import random, time\nfrom pathlib import Path\nRATES = {}\n\n" + "\n".join(functions)
+    return "import random, time\nfrom datetime import date\nfrom pathlib import Path\nRATES = {}\n\n" + "\n".join(
+        functions
+    )
 
 
 BASE = {
@@ -119,6 +122,7 @@ def test_accidents_block_differences_advise_and_the_rest_is_not_mentioned(found)
         "tidy": ("new-output", True),
         "initial": ("IndexError", True),
         "letters": ("IndexError", True),
+        "newest": ("IndexError", True),
         "Basket.initials": ("IndexError", True),
         "matches": ("changed-type", False),
         "mean": ("ZeroDivisionError", False),

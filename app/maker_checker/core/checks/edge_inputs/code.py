@@ -102,7 +102,7 @@ class ChangedCode:
             if is_private(function.qualname):
                 neighbours = (self.head.module(function.module) or Module()).functions.values()
                 found += [f for f in neighbours if function.node.name in f.mentions and f not in found]
-        return [function for function in found if not is_private(function.qualname)][:_MOST_ENTRIES]
+        return [f for f in found if not (is_private(f.qualname) or f.is_called_by_a_framework)][:_MOST_ENTRIES]
 
     @cached_property
     def test_files(self) -> list[FileChange]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
+_LIBRARY_DECORATORS = ("functools", "typing", "t", "abc", "contextlib")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Function:
         names = [node.arg for node in ast.walk(arguments) if isinstance(node, ast.arg)]
         parts = (*self.node.decorator_list, *arguments.defaults, *filter(None, arguments.kw_defaults), *self.body)
         return f"{type(self.node).__name__} {names} {[ast.dump(part) for part in parts]}"
+
+    @property
+    def is_called_by_a_framework(self) -> bool:
+        """As under `@app.get(...)`. The framework checks its arguments and supplies some of them."""
+        decorators = (ast.unparse(getattr(node, "func", node)).rpartition(".") for node in self.node.decorator_list)
+        return any(owner and owner not in _LIBRARY_DECORATORS and name != "setter" for owner, _, name in decorators)
 
     def keeps_parameters_of(self, before: "Function") -> bool:
         """Whether each old parameter has its place, its name, and at least the types that it had."""

@@ -160,7 +160,8 @@ class Scales:
         return not self.code.is_used_inside(name)
 
     def _has_changed_caller(self, name: str) -> bool:
-        return any(name in found.mentions and found.node.name != name for found in self.code.functions.values())
+        old_versions = filter(None, map(self.code.before, self.code.functions.values()))
+        return any(name in old.mentions and old.node.name != name for old in old_versions)
 
     @cached_property
     def _reached_tests(self) -> set[tuple[str, Place]]:
