@@ -24,7 +24,7 @@ def observe(request: Json, context: Context) -> Json:
             results.append(_run_test(test, request["tests"], context))
             continue
         names = {name: _homes(name, sources, base_sources, request["name"]) for name in words_of(test)}
-        answer = ask("criterion.mjs", {**criterion, "names": names, "preload": context.preload}, context)
+        answer = ask("criterion.mjs", {**criterion, "names": names}, context)
         results.append(answer.facts or _failed("no-answer", f"it {answer.ending}", detail=answer.run.output[-3000:]))
     return {"results": results}
 

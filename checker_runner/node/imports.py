@@ -19,8 +19,7 @@ def load(way: str, specifier: str, folder: Path, context: Context) -> Json | Non
     """What went wrong, if anything did."""
     if context.seconds_left < 1:
         raise StepError("there was no time to load every entry point")
-    question = {"way": way, "specifier": specifier, "folder": str(folder), "preload": context.preload}
-    answer = ask("load.mjs", question, context)
+    answer = ask("load.mjs", {"way": way, "specifier": specifier, "folder": str(folder)}, context)
     if answer.facts:
         failure: Json | None = answer.facts["failure"]
         return failure

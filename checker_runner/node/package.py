@@ -70,7 +70,7 @@ def _use(package: Json, home: Path, context: Context) -> dict[str, Json | None]:
         ships = any(Path(f"{installed / file}{ending}").exists() for ending in _IMPLIED_ENDINGS)
         failures[label] = None if ships else {"message": "the tarball does not have it"}
     for label, entry in package["entries"].items():
-        failures[label] = load(entry["way"], entry["specifier"], home, context._replace(preload=None))
+        failures[label] = load(entry["way"], entry["specifier"], home, context)
     for label, (command, option) in package["commands"].items():
         done = run_program([f"node_modules/.bin/{command}", option], min(SECONDS_PER_COMMAND, context.seconds_left))
         failures[label] = _command_failure(done)

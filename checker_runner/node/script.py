@@ -28,7 +28,14 @@ def ask(script: str, request: Json, context: Context) -> Answer:
     """The answer comes in a file, since the project's code writes to the streams."""
     with tempfile.TemporaryDirectory() as folder:
         question, answer = Path(folder, "question"), Path(folder, "answer")
-        question.write_text(json.dumps({**request, "answer": str(answer), "root": str(context.root)}))
-        argv = ["node", "--enable-source-maps", "--no-warnings", str(_SCRIPTS / script)]
+        setting = {"root": str(context.root), "project": str(context.folder), "preload": context.preload}
+        question.write_text(json.dumps({**request, **setting, "answer": str(answer)}))
+        argv = ["node", "--enable-source-maps", "--no-warnings", *_plug_and_play(context), str(_SCRIPTS / script)]
         run = run_program(argv, min(_SECONDS, context.seconds_left), env={"MAKER_CHECKER_QUESTION": str(question)})
         return Answer(json.loads(answer.read_text(encoding="utf-8")) if answer.exists() else None, run)
+
+
+def _plug_and_play(context: Context) -> list[str]:
+    """Yarn's way of installing leaves no `node_modules`, but these files."""
+    hooks = {"--require": context.folder / ".pnp.cjs", "--experimental-loader": context.folder / ".pnp.loader.mjs"}
+    return [f"{option}={file}" for option, file in hooks.items() if file.is_file()]

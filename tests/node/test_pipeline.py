@@ -75,16 +75,28 @@ def test_an_entry_point_that_no_longer_loads_is_one_finding_and_a_withdrawn_one_
     assert sorted(blocking(report)) == [("imports", "slug"), ("package", "slug/words")]
 
 
+@pytest.mark.parametrize(
+    ("edit", "rule", "blocks"),
+    [
+        ({"index.test.js": ('test("joins', 'test.skip("joins')}, "skipped", True),
+        ({"package.json": ("node --test", "echo fine")}, "deselected", True),
+        ({"index.test.js": ("two-words", "two_words")}, "changed", False),
+    ],
+)
+def test_a_broken_test_may_be_changed_but_not_hidden(tmp_path, edit, rule, blocks):
+    [finding] = findings_of(check(tmp_path, SLUG, BROKEN | edit, checks=["tampering"]), "tampering")
+    assert (finding.subject, finding.rule, finding.blocking) == ("index.test.js::joins words", rule, blocks)
+
+
 @pytest.mark.parametrize("manager", ["pnpm@9.15.9", "yarn@1.22.22", "yarn@4.9.2"])
 def test_a_workspace_is_installed_built_tested_and_packed(tmp_path, manager):
     built = {"name": "dash", "version": "1.0.0", "main": "out.js", "scripts": {"build": "cp in.js out.js"}}
     needs = {"dash": "1.0.0" if "@1" in manager else "workspace:*", "is-number": "7.0.0"}
-    script = "NODE_OPTIONS=--no-warnings node index.test.js"
+    script = "node index.test.js" if "@4" in manager else "NODE_OPTIONS=--no-warnings node index.test.js"
     member = {**SLUG, "package.json": json.dumps(MANIFEST | {"dependencies": needs, "scripts": {"test": script}})}
     base = {
         "package.json": json.dumps({"private": True, "packageManager": manager, "workspaces": ["packages/*"]}),
         **({"pnpm-workspace.yaml": "packages: ['packages/*']"} if "pnpm" in manager else {}),
-        **({".yarnrc.yml": "nodeLinker: node-modules"} if "@4" in manager else {}),
         "packages/dash/package.json": json.dumps(built),
         "packages/dash/in.js": 'module.exports = "-";\n',
         **{f"packages/slug/{name}": text for name, text in member.items()},

@@ -9,13 +9,13 @@ let run;
 function join() {
   const words = process.argv.slice(2).filter((word) => !["--watch", "-w", "--ui"].includes(word));
   if (words.some((word) => ["bench", "init", "list", "--version", "-v", "--help", "-h"].includes(word))) return;
-  if (["watch", "dev"].includes(words[0])) words[0] = "run";
+  const at = words.findIndex((word) => ["run", "watch", "dev", "related", "typecheck"].includes(word));
+  const command = at < 0 ? "run" : words.splice(at, 1)[0].replace(/watch|dev/, "run");
   const files = selectedFiles();
   const selection = files ? [...files, ...(words.includes("--passWithNoTests") ? [] : ["--passWithNoTests"])] : [];
-  const isCommand = ["run", "related", "typecheck"].includes(words[0]);
   const reporters = ["--reporter=default", `--reporter=${joinPath(__dirname, "vitest-reporter.mjs")}`];
   run = new Run("vitest", rerun);
-  process.argv.splice(2, Infinity, isCommand ? words.shift() : "run", ...selection, ...reporters, ...words);
+  process.argv.splice(2, Infinity, command, ...selection, ...reporters, ...words);
 }
 
 function report(files) {

@@ -34,7 +34,7 @@ export function requireIn(folder = process.cwd()) {
 export async function preload() {
   if (!question.preload) return;
   const withRequire = 'import { createRequire as $r } from "node:module"; const require = $r(import.meta.url);';
-  await runModule(`${withRequire}\n${question.preload}`);
+  await runModule(`${withRequire}\n${question.preload}`, question.project);
 }
 
 export function describe(error) {

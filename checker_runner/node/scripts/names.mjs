@@ -6,7 +6,10 @@ import { describe, question, requireIn, runModule } from "./common.mjs";
 import { importSource, needsCompiler } from "./sources.mjs";
 
 // What a module says when it was written for a browser or a bundler.
-const NOT_FOR_NODE = /Unknown file extension|import attribute|\b(window|document|navigator|localStorage|self) is not defined/;
+const NOT_FOR_NODE = new RegExp(
+  "Unknown file extension|import attribute|Unexpected token '<'|outside a module|Cannot find package '[@~$]/|reading 'VITE_" +
+    "|\\b(window|document|navigator|localStorage|self) is not defined",
+);
 
 /** Why a name has no value. It is the criterion's whole result. */
 export class NameFault {

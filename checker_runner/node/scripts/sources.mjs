@@ -12,13 +12,12 @@ export function needsCompiler(file) {
 }
 
 export async function importSource(file) {
-  if (!needsCompiler(file)) return import(pathToFileURL(file));
   if (!isRegistered) Module.register("./typescript.mjs", import.meta.url);
   isRegistered = true;
   try {
     return await import(pathToFileURL(file));
   } catch (error) {
-    if (!isAboutLoading(error)) throw error;
+    if (!needsCompiler(file) || !isAboutLoading(error)) throw error;
     return requireSource(file, error);
   }
 }

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 const COMPILED = /(?<!\.d)\.([cm]?ts|[jt]sx)$/;
-const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".jsx", "/index.ts", "/index.tsx", "/index.js"];
+const ENDINGS = [".ts", ".tsx", ".mts", ".js", ".mjs", ".jsx", "/index.ts", "/index.tsx", "/index.js"];
 const settings = new Map();
 
 export function resolve(specifier, context, next) {
@@ -21,12 +21,13 @@ export function load(url, context, next) {
 
 /** The file that a compiler or bundler would take an import to mean, if it is one of the project's sources. */
 export function sourceFor(specifier, parent) {
-  if (!parent || !COMPILED.test(parent) || specifier === "typescript") return undefined;
+  if (!parent || parent.includes("/node_modules/") || specifier === "typescript") return undefined;
   if (specifier.startsWith(".")) {
+    if (!COMPILED.test(parent) && /\.\w+$/.test(specifier)) return undefined;
     const stem = join(dirname(parent), specifier.replace(/\.m?jsx?$/, ""));
     return ENDINGS.map((ending) => stem + ending).find(existsSync);
   }
-  const ts = typescriptFor(parent);
+  const ts = COMPILED.test(parent) ? typescriptFor(parent) : undefined;
   const found = ts?.resolveModuleName(specifier, parent, optionsFor(ts, parent), ts.sys).resolvedModule?.resolvedFileName;
   return found && COMPILED.test(found) && !found.includes("/node_modules/") ? found : undefined;
 }

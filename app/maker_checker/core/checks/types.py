@@ -21,6 +21,8 @@ _FORMATS = (
 )
 _MISSING_STUBS = {"import-untyped", "import-not-found", "import", "TS7016"}
 _FOLLOWS_FROM_MISSING_STUBS = {"no-any-return", "no-any-unimported", "untyped-decorator", "unused-ignore", "misc"}
+_STOPS_TSC = re.compile(r"error TS(10[01]\d|11[0-4]\d|5\d{3}|6053|2688|18003):")
+"""Errors of syntax and of settings."""
 _STYLE = {"var-annotated", "no-redef", "has-type", "method-assign", "misc", "unused-ignore"}
 
 
@@ -60,9 +62,9 @@ def errors_of(run: TypeRun, project: Project, tree: Tree) -> list[Diagnostic]:
 def judge(head: TypeRun, base: TypeRun | None, check: TypeCheck, project: Project, change: Change) -> CheckResult:
     errors = errors_of(head, project, change.head)
     old = errors_of(base, project, change.base) if base else []
-    if not head.succeeded and not errors:
+    if not head.succeeded and not errors and not (base and _went_through(head) and _went_through(base)):
         return _unexplained(head, base, bool(old), check, project)
-    if base and not base.succeeded and not old:
+    if base and not base.succeeded and not old and not _went_through(base):
         return _uncompared(f"`{check.command}` cannot run on the base: {last_line(base.output)}")
     new = new_diagnostics(errors, old, change)
     kept_clean = check.configured or all(error.code in _MISSING_STUBS for error in old)
@@ -79,6 +81,11 @@ def judge(head: TypeRun, base: TypeRun | None, check: TypeCheck, project: Projec
         findings.append(_already_there(len(errors) - len(new), check, project))
     summary = f"{counted(len(new), 'new error')}" if errors else "no errors"
     return CheckResult(summary, findings=tuple(findings), not_checked=tuple(_stopped_early(head)))
+
+
+def _went_through(run: TypeRun) -> bool:
+    """Whether tsc checked the project, although it found errors in the declarations of dependencies."""
+    return "): error TS" in run.output and not run.timed_out and not _STOPS_TSC.search(run.output)
 
 
 def _misses_own_module(error: Diagnostic, old: Sequence[Diagnostic], change: Change) -> bool:
@@ -151,5 +158,9 @@ def _uncompared(why: str) -> CheckResult:
 
 
 def _stopped_early(run: TypeRun) -> Sequence[str]:
-    stopped = "errors prevented further checking" in run.output
-    return ["Types: mypy stopped at its first errors, so the rest of the code was not looked at."] if stopped else []
+    stopped = "errors prevented further checking" in run.output or _STOPS_TSC.search(run.output)
+    return (
+        ["Types: the checker stopped at its first errors, so the rest of the code was not looked at."]
+        if stopped
+        else []
+    )

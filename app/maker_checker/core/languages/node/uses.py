@@ -62,6 +62,7 @@ def touched_packages(change: Change, project: Project) -> list[str]:
         if project.holds(path) and not path.endswith(".md")
     ]
     names = set()
+    kept_private = {p.name for p in packages_of(Folder(change.head, project.path)) if not p.is_published}
     for tree in (change.base, change.head):
         packages = packages_of(Folder(tree, project.path))
         innermost = sorted(packages[1:], key=lambda package: -len(package.path))
@@ -72,7 +73,7 @@ def touched_packages(change: Change, project: Project) -> list[str]:
             ):
                 # What lies above the members, such as a bundler's settings, may shape each of them.
                 names |= {p.name for p in (packages if owner.path == "." else [owner]) if p.is_published}
-    return sorted(names)
+    return sorted(names - kept_private)
 
 
 def uses_of_tarballs(tree: Tree, project: Project, names: Collection[str]) -> Uses:
