@@ -68,7 +68,9 @@ function testError({ failureMessages, failureDetails }) {
 }
 
 function loadError(report) {
-  const stack = stripVTControlCharacters(report).replace(/^.*Test suite failed to run/, "").trim();
+  const stack = stripVTControlCharacters(report)
+    .replace(/^.*Test suite failed to run/, "")
+    .trim();
   const [, name = "Error", message] = /^\s*(\w*Error): (.*)/m.exec(stack) ?? [stack, undefined, stack.split("\n")[0]];
   return { name, message, stack };
 }

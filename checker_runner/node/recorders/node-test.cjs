@@ -5,7 +5,7 @@ const { existsSync, readFileSync } = require("node:fs");
 const { resolve } = require("node:path");
 const { Run, isWanted, literally, selectedFiles } = require("./run.cjs");
 
-const mainFile = process.argv[1];
+const mainFile = process.argv[1] ?? process.cwd();
 const seen = { started: 0, ended: 0, failure: false, crash: undefined };
 let run;
 
@@ -39,7 +39,11 @@ function listen(stream) {
 }
 
 function isFile(test) {
-  return /\.[cm]?[jt]sx?$/.test(test.name) && existsSync(test.name) && (test.file ?? resolve(test.name)) === resolve(test.name);
+  return (
+    /\.[cm]?[jt]sx?$/.test(test.name) &&
+    existsSync(test.name) &&
+    (test.file ?? resolve(test.name)) === resolve(test.name)
+  );
 }
 
 function record(test, titles) {
@@ -79,10 +83,12 @@ function isPlainTest() {
 }
 
 function rerun(file, titles) {
-  const words = process.execArgv;
+  const words = process.execArgv.filter((word) => !word.includes(__dirname));
   const loading = ["--import", "--require", "-r", "--loader", "--experimental-loader", "--conditions"];
   const isKept = (word, index) =>
-    loading.includes(word.split("=")[0]) || loading.includes(words[index - 1]) || /^--experimental-(?!test-(cov|iso))/.test(word);
+    loading.includes(word.split("=")[0]) ||
+    loading.includes(words[index - 1]) ||
+    /^--experimental-(?!test-(cov|iso))/.test(word);
   const program = words.some((word) => word.includes("/tsx/")) ? ["npx", "tsx"] : ["node", ...words.filter(isKept)];
   // A subtest runs only if its parent does, so each of the titles must match.
   const pattern = titles.length ? [`--test-name-pattern=^(${titles.map(literally).join("|")})$`] : [];

@@ -64,7 +64,12 @@ function describe(error) {
   const ownFrames = stack.split("\n").filter((row) => !/^\s+at .*(node:|node_modules|<anonymous>\)$)/.test(row));
   const detail = (stack.includes(text) ? ownFrames : [text, ...ownFrames]).join("\n");
   // An assertion's first line seldom has the values.
-  const gist = text.split("\n").map((row) => row.trim()).filter((row) => /\w/.test(row)).slice(0, 4).join(" ");
+  const gist = text
+    .split("\n")
+    .map((row) => row.trim())
+    .filter((row) => /\w/.test(row))
+    .slice(0, 4)
+    .join(" ");
   return { exception, message: `${exception}: ${gist}`.slice(0, 300), detail: detail.slice(0, 3000) };
 }
 

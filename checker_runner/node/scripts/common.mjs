@@ -39,7 +39,9 @@ export async function preload() {
 
 export function describe(error) {
   const isError = typeof error?.message === "string";
-  const message = (isError ? error.message : inspect(error)).split("\n")[0].replace(/ imported from \S*\.maker-checker-.*/, "");
+  const message = (isError ? error.message : inspect(error))
+    .split("\n")[0]
+    .replace(/ imported from \S*\.maker-checker-.*/, "");
   const rows = String(error?.stack ?? "").split("\n");
   const stack = rows.filter((row) => !/node:internal|\/node\/scripts\/|\.maker-checker-/.test(row)).join("\n");
   return {
@@ -57,7 +59,8 @@ function withoutRoot(text) {
 function placeIn(stack) {
   for (const [, file, line] of stack.replaceAll("file://", "").matchAll(/(?:^|[ (])(\/[^\s():]+):(\d+)/gm)) {
     const path = relative(question.root, file);
-    if (!path.startsWith("..") && !path.includes("node_modules/") && existsSync(file)) return { path, line: Number(line) };
+    if (!path.startsWith("..") && !path.includes("node_modules/") && existsSync(file))
+      return { path, line: Number(line) };
   }
   return {};
 }

@@ -25,7 +25,9 @@ async function evaluate() {
   }
   const result = await judge(statement, scopeOf(await bind(question.names, question.imports)));
   if (fault) return fault.result;
-  const bindings = Object.keys(question.names).map((name) => used.get(name)).filter((binding) => binding?.origin);
+  const bindings = Object.keys(question.names)
+    .map((name) => used.get(name))
+    .filter((binding) => binding?.origin);
   const imports = bindings.map((binding) => binding.origin);
   return { ...placeOf(bindings[0] ?? {}), imports, reproduce: reproduction(statement), ...result };
 }
@@ -47,7 +49,9 @@ function scopeOf(bindings) {
 async function judge(statement, scope) {
   let expected;
   let isUnderTest = false;
-  let wanted = statement.throws ? `${statement.expected || "an error"} to be thrown` : statement.expected || "a true value";
+  let wanted = statement.throws
+    ? `${statement.expected || "an error"} to be thrown`
+    : statement.expected || "a true value";
   try {
     const [actualOf, expectedOf] = await compile(statement)(scope);
     expected = await expectedOf();
@@ -60,14 +64,20 @@ async function judge(statement, scope) {
   } catch (error) {
     const { exception, message, ...place } = describe(error);
     const isMet = statement.throws && isUnderTest && !isSlipOfTheTest(error) && isExpectedError(error, expected);
-    return isMet ? compared("", wanted, `${exception}: ${message}`) : { ...compared(exception, wanted, `${exception}: ${message}`), ...place };
+    return isMet
+      ? compared("", wanted, `${exception}: ${message}`)
+      : { ...compared(exception, wanted, `${exception}: ${message}`), ...place };
   }
 }
 
 /** A method that does not exist has not thrown anything. */
 function isSlipOfTheTest(error) {
   const firstFrame = /^\s+at .*/m.exec(error?.stack ?? "")?.[0] ?? "";
-  return error instanceof TypeError && firstFrame.includes("eval at compile") && /is not a (function|constructor)|^Cannot read/.test(error.message);
+  return (
+    error instanceof TypeError &&
+    firstFrame.includes("eval at compile") &&
+    /is not a (function|constructor)|^Cannot read/.test(error.message)
+  );
 }
 
 function compared(rule, expected, actual) {

@@ -55,14 +55,21 @@ async function only(name, homes) {
   for (const home of homes) {
     const exported = await load(home.module);
     // Node does not see every name of a CommonJS module.
-    const holder = [exported, exported.default].find((holder) => home.export in Object(holder ?? 0) && Object.hasOwn(holder, home.export));
+    const holder = [exported, exported.default].find(
+      (holder) => home.export in Object(holder ?? 0) && Object.hasOwn(holder, home.export),
+    );
     const value = holder?.[home.export];
-    if (holder && !distinct.has(value)) distinct.set(value, { ...home, value, origin: `${home.module}:${name}`, isInDefault: holder !== exported });
+    if (holder && !distinct.has(value))
+      distinct.set(value, { ...home, value, origin: `${home.module}:${name}`, isInDefault: holder !== exported });
   }
   const bindings = [...distinct.values()];
   if (bindings.length < 2) return bindings[0];
   const listing = bindings.map(({ origin }) => `\`${origin}\``).join(" and ");
-  throw new NameFault("unclear", "failure", `\`${name}\` could be ${listing}. Choose one, as in \`imports: ["${bindings[0].origin}"]\``);
+  throw new NameFault(
+    "unclear",
+    "failure",
+    `\`${name}\` could be ${listing}. Choose one, as in \`imports: ["${bindings[0].origin}"]\``,
+  );
 }
 
 async function builtIn(name) {
@@ -78,7 +85,12 @@ async function load(module) {
   } catch (error) {
     const { exception, message, ...place } = describe(error);
     const isOurs = NOT_FOR_NODE.test(message) || (needsCompiler(module) && error?.isAboutLoading);
-    if (isOurs) throw new NameFault("unclear", "failure", `Node cannot load \`${module}\` (${message}). Name a test instead, as in \`FILE::TITLE\``);
+    if (isOurs)
+      throw new NameFault(
+        "unclear",
+        "failure",
+        `Node cannot load \`${module}\` (${message}). Name a test instead, as in \`FILE::TITLE\``,
+      );
     throw new NameFault("failed", exception, `loading \`${module}\` threw ${exception}: ${message}`, place);
   }
 }
@@ -88,6 +100,9 @@ export function placeOf({ module, origin }) {
   if (!origin || !existsSync(module)) return {};
   const name = origin.split(":").at(-1).replaceAll("$", "\\$");
   const definition = new RegExp(`(function\\*?|class|const|let|var|enum)\\s+${name}\\b|exports\\.${name}\\b`);
-  const line = readFileSync(module, "utf8").split("\n").findIndex((row) => definition.test(row)) + 1;
+  const line =
+    readFileSync(module, "utf8")
+      .split("\n")
+      .findIndex((row) => definition.test(row)) + 1;
   return { path: relative(question.root, resolve(module)), line: line || 1 };
 }

@@ -26,9 +26,11 @@ export async function importSource(file) {
 function requireSource(file, firstError) {
   const require = requireIn();
   const resolveFilename = Module._resolveFilename;
-  Module._resolveFilename = (name, parent, ...rest) => sourceFor(name, parent?.filename) ?? resolveFilename(name, parent, ...rest);
+  Module._resolveFilename = (name, parent, ...rest) =>
+    sourceFor(name, parent?.filename) ?? resolveFilename(name, parent, ...rest);
   for (const ending of [".ts", ".cts", ".tsx", ".jsx"]) {
-    require.extensions[ending] = (module, name) => module._compile(compile(readFileSync(name, "utf8"), name, "CommonJS"), name);
+    require.extensions[ending] = (module, name) =>
+      module._compile(compile(readFileSync(name, "utf8"), name, "CommonJS"), name);
   }
   try {
     return require(file);
@@ -38,6 +40,12 @@ function requireSource(file, firstError) {
 }
 
 function isAboutLoading(error) {
-  const isOfOtherFormat = /^(require|module|exports|__dirname|__filename) is not defined|before initialization/.test(error?.message);
-  return error?.name === "SyntaxError" || /^ERR_(REQUIRE|MODULE|UNKNOWN|UNSUPPORTED|IMPORT)|^MODULE_NOT_FOUND/.test(error?.code) || isOfOtherFormat;
+  const isOfOtherFormat = /^(require|module|exports|__dirname|__filename) is not defined|before initialization/.test(
+    error?.message,
+  );
+  return (
+    error?.name === "SyntaxError" ||
+    /^ERR_(REQUIRE|MODULE|UNKNOWN|UNSUPPORTED|IMPORT)|^MODULE_NOT_FOUND/.test(error?.code) ||
+    isOfOtherFormat
+  );
 }

@@ -5,7 +5,10 @@ const THROWS = /^(?:raises|throws|rejects)(?:\s+(?=[\w$/'"])|$)/i;
 /** The arrow is the one with JavaScript on both sides. `=>` comes last, since functions have it too. */
 export function parseStatement(text) {
   for (const arrow of [...text.matchAll(/→|->/g), ...text.matchAll(/=>/g)]) {
-    const right = text.slice(arrow.index + arrow[0].length).trim().replace(/;$/, "");
+    const right = text
+      .slice(arrow.index + arrow[0].length)
+      .trim()
+      .replace(/;$/, "");
     const expected = right.replace(THROWS, "");
     const throws = THROWS.test(right);
     const code = parseCode(text.slice(0, arrow.index));
@@ -43,5 +46,8 @@ function faultIn(code) {
 /** A function of a scope, which prepares and then gives two functions: for the actual and for the expected value. */
 export function compile({ preparation, actual, expected }) {
   const parts = `[async () => (${actual}\n), async () => (${expected || "undefined"}\n)]`;
-  return new AsyncFunction("$scope", `with ($scope) { return (async () => { ${preparation}\n; return ${parts}; })(); }`);
+  return new AsyncFunction(
+    "$scope",
+    `with ($scope) { return (async () => { ${preparation}\n; return ${parts}; })(); }`,
+  );
 }

@@ -28,7 +28,8 @@ export function sourceFor(specifier, parent) {
     return ENDINGS.map((ending) => stem + ending).find(existsSync);
   }
   const ts = COMPILED.test(parent) ? typescriptFor(parent) : undefined;
-  const found = ts?.resolveModuleName(specifier, parent, optionsFor(ts, parent), ts.sys).resolvedModule?.resolvedFileName;
+  const found = ts?.resolveModuleName(specifier, parent, optionsFor(ts, parent), ts.sys).resolvedModule
+    ?.resolvedFileName;
   return found && COMPILED.test(found) && !found.includes("/node_modules/") ? found : undefined;
 }
 
@@ -46,7 +47,11 @@ export function compile(text, file, format) {
     inlineSourceMap: true,
     emitDeclarationOnly: false,
   };
-  const { outputText, diagnostics } = ts.transpileModule(text, { fileName: file, compilerOptions, reportDiagnostics: true });
+  const { outputText, diagnostics } = ts.transpileModule(text, {
+    fileName: file,
+    compilerOptions,
+    reportDiagnostics: true,
+  });
   const fault = diagnostics.find((diagnostic) => diagnostic.file && diagnostic.code < 1200);
   if (fault) throw new Error(`${file}: ${ts.flattenDiagnosticMessageText(fault.messageText, " ")}`);
   return outputText;

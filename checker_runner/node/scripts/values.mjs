@@ -10,11 +10,16 @@ const tagOf = Function.prototype.call.bind(Object.prototype.toString);
 export function equal(actual, expected) {
   if (actual === expected || isDeepStrictEqual(actual, expected)) return true;
   if (isArray(expected)) {
-    return isArray(actual) && actual.length === expected.length && expected.every((item, at) => equal(actual[at], item));
+    return (
+      isArray(actual) && actual.length === expected.length && expected.every((item, at) => equal(actual[at], item))
+    );
   }
   if (!isLiteral(expected) || tagOf(actual) !== "[object Object]") return false;
   const fields = keys(expected);
-  return keys(actual).length === fields.length && fields.every((key) => hasOwn(actual, key) && equal(actual[key], expected[key]));
+  return (
+    keys(actual).length === fields.length &&
+    fields.every((key) => hasOwn(actual, key) && equal(actual[key], expected[key]))
+  );
 }
 
 function isLiteral(value) {
@@ -27,7 +32,9 @@ export function isExpectedError(error, expected) {
   if (expected instanceof RegExp) return expected.test(message);
   if (expected instanceof Error) return error instanceof expected.constructor && message.includes(expected.message);
   if (typeof expected === "string") return message.includes(expected);
-  return typeof expected === "function" ? Object.prototype.isPrototypeOf.call(expected.prototype ?? {}, error) : expected === undefined;
+  return typeof expected === "function"
+    ? Object.prototype.isPrototypeOf.call(expected.prototype ?? {}, error)
+    : expected === undefined;
 }
 
 export function show(value) {
