@@ -10,6 +10,8 @@ from maker_checker.core.plan import plan_projects
 from tests.support.repos import MemoryTree, memory_change
 
 PYTHON = {"requirements.txt": "", "app.py": "", "test_app.py": ""}
+NODE = {"package.json": '{"scripts": {"test": "node --test"}}', "index.js": "", "index.test.js": ""}
+TOOLING = {"package.json": '{"scripts": {"css": "tailwindcss"}}', "tailwind.config.js": ""}
 GO = {"go.mod": "", "main.go": "", "main_test.go": ""}
 
 
@@ -67,6 +69,22 @@ def planned(base, edits, contract=""):
 def test_touched_projects(base, changed, contract, touched):
     plan = planned(base, {changed: "# new"}, contract)
     assert [project.head.path for project in plan.projects if project.touched] == touched
+
+
+@pytest.mark.parametrize(
+    ("files", "contract", "found"),
+    [
+        (PYTHON | NODE, "", ["node .", "python ."]),
+        (PYTHON | TOOLING, "", ["python ."]),
+        (PYTHON | NODE, "tests: npm test", ["node ."]),
+        (PYTHON | inside("web", NODE), "", ["python .", "node web"]),
+        (NODE | inside("client", NODE), "", ["node .", "node client"]),
+        (inside("libs/a", NODE) | {"package.json": '{"workspaces": ["libs/*"]}'}, "", ["node ."]),
+    ],
+)
+def test_two_languages(files, contract, found):
+    plan = planned(files, {"README.md": ""}, contract)
+    assert [f"{project.head.language} {project.head.path}" for project in plan.projects] == found
 
 
 def test_a_project_leaves_the_tests_of_one_that_the_change_puts_inside_it():

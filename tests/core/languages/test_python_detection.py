@@ -116,6 +116,11 @@ def test_a_django_site_in_a_folder_is_set_up_before_its_modules_are_imported():
     assert layout_of(tree, project).modules == {"cart.views": "site/cart/views.py"}
 
 
+def test_static_files_are_collected_where_pages_need_their_manifest():
+    project = detected({"manage.py": MANAGE, "cart/settings.py": "'storage.ManifestStaticFilesStorage'"})
+    assert project.setups[0] == f"{project.setups[1]} && python manage.py collectstatic --noinput"
+
+
 def test_variables_come_from_tox_but_cannot_hide_the_environment():
     settings = "[testenv]\nsetenv =\n PYTHONPATH = {toxinidir}/lib\n PATH = /bin\n TMP = {envtmpdir}"
     assert detected({"tox.ini": settings}).env == {"PYTHONPATH": "./lib"}

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 from collections.abc import Mapping
 
 from maker_checker.core.change import Tree, text_of
@@ -46,9 +47,10 @@ def detect(folder: Folder) -> Project:
     used = used_paths(folder, workspace)
     elsewhere = [*used, *(f"{path}/pyproject.toml" for path in [*used, *(workspace.members if workspace else ())])]
     builds = "\n".join(text_of(folder, name) for name in _BUILD_FILES)
+    setups = Setups(metadata, needs, runner, in_workspace=workspace is not None).commands()
     return Project(
         language="python",
-        setups=Setups(metadata, needs, runner, in_workspace=workspace is not None).commands(),
+        setups=(*_with_static_files(setups[0], folder), *setups),
         tests=tests,
         has_tests=tests is not None,
         env=_variables(metadata, suite, tests),
@@ -89,6 +91,15 @@ def _variables(metadata: Metadata, suite: Suite, tests: str | None) -> Mapping[s
     if roots and not is_installed(metadata) and not by_manage:
         env.setdefault("PYTHONPATH", ":".join(roots))
     return env
+
+
+def _with_static_files(setup: str, folder: Folder) -> list[str]:
+    """With a manifest of static files, a Django site renders no page until they are collected."""
+    manage = manage_script(folder)
+    settings = (path for path in folder.paths if re.search(r"(^|/)settings(/\w+)?\.py$", path))
+    if manage and any("ManifestStaticFilesStorage" in text_of(folder, path) for path in settings):
+        return [f"{setup} && python {shlex.quote(manage)} collectstatic --noinput"]
+    return []
 
 
 def _django_preload(settings: str) -> str:
