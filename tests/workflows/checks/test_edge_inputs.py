@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from maker_checker.core.contract.resolve import resolve_rules
+from maker_checker.core.plan import plan_projects
 from maker_checker.git.comparison import compare
 from maker_checker.git.repository import Repository
 from maker_checker.workflows.checks.edge_inputs import judge_probes
@@ -162,7 +163,8 @@ def test_probes_from_elsewhere_are_judged_by_the_same_rules(repository):
     comparison = compare(request.repository, base, head, request.task)
     rules = resolve_rules(comparison.change, request.agreement, request.lessons.spent_allowances)
     probes = ["domain('ann') -> 'wrong'", "guarded('a') -> 'wrong'", "size(None)", "nothing(1)", "not Python ("]
-    with open_trials(request, comparison, rules, checking.shared_bench()) as [trial]:
+    plans = plan_projects(comparison.change, rules.settings).projects
+    with open_trials(request, comparison, rules, plans, checking.shared_bench()) as [trial]:
         result = judge_probes(trial, probes)
     assert result.summary == "3 inputs to 3 functions"
     assert [(finding.subject, finding.blocking) for finding in result.findings] == [
