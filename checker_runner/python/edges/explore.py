@@ -59,7 +59,7 @@ def search(request: Json) -> Iterator[Json]:
     seeds = [*start.seeds, *filter(None, (_from_hints(module, name, stage) for module, name in uncalled))]
     cases = interleaved(_family(seed, request["words"], stage) for seed in seeds)
     tried: set[str] = set()
-    troubles: Counter[str] = Counter()
+    troubles: Counter[tuple[str, str]] = Counter()
     for case in itertools.islice(cases, _MOST_VARIATIONS):
         if (key := f"{case['code']} {case['imports']}") in tried:
             continue
@@ -69,8 +69,8 @@ def search(request: Json) -> Iterator[Json]:
             continue
         yield {"case": case, "outcome": outcome}
         if wrong and not case.get("doubt"):
-            troubles[wrong] += 1
-            if troubles[wrong] <= _SHRUNK_PER_TROUBLE:
+            troubles[case["entry"], wrong] += 1  # the base may have only some of the functions that lead there
+            if troubles[case["entry"], wrong] <= _SHRUNK_PER_TROUBLE:
                 yield from shrink(case, outcome, stage)
     if not complete or next(cases, None):
         raise OutOfTimeError

@@ -86,7 +86,10 @@ CRASHES = {
     "a tested helper": ({"files": {"shop/view.py": CALLER}}, BLOCKS),
     "a helper whose caller changed too": ({"old": OLD + CALLER, "new": NEW + GUARDING_CALLER}, ADVISES),
     "a helper with a new caller": ({"new": NEW + CALLER}, BLOCKS),
-    "exported, though its caller changed": ({"old": OLD + CALLER, "new": NEW + GUARDING_CALLER + "__all__ = ['cut']"}, BLOCKS),
+    "exported, though its caller changed": (
+        {"old": OLD + CALLER, "new": NEW + GUARDING_CALLER + "__all__ = ['cut']"},
+        BLOCKS,
+    ),
     "another parameter": ({"new": NEW.replace("text", "words")}, ADVISES),
     "another type": ({"old": OLD.replace("text)", "text: str)"), "new": NEW.replace("text)", "text: bytes)")}, ADVISES),
     "a new option": ({"new": NEW.replace("text)", "text: str, upper=False)")}, BLOCKS),
@@ -103,14 +106,20 @@ def test_when_a_crash_blocks(facts, expected):
     assert [finding.blocking for finding in judged(raised(), **facts)] == expected
 
 
-@pytest.mark.parametrize(("exception", "expected"), [("AttributeError", ADVISES), ("OperationalError", SILENT), ("NameError", BLOCKS)])
+@pytest.mark.parametrize(
+    ("exception", "expected"), [("AttributeError", ADVISES), ("OperationalError", SILENT), ("NameError", BLOCKS)]
+)
 def test_a_function_that_never_works_here_may_lack_its_set_up(exception, expected):
     assert [finding.blocking for finding in judged(raised(exception), case=HINTED, others=[])] == expected
 
 
 OUTPUTS = {
     "left behind": (printed(), {}, BLOCKS),
-    "in a helper's ordinary call": (printed(), {"case": HINTED.but(varied=False), "files": {"shop/view.py": CALLER}}, BLOCKS),
+    "in a helper's ordinary call": (
+        printed(),
+        {"case": HINTED.but(varied=False), "files": {"shop/view.py": CALLER}},
+        BLOCKS,
+    ),
     "in a helper's unusual call": (printed(), {"case": HINTED, "files": {"shop/view.py": CALLER}}, ADVISES),
     "through a library": (printed(directly=False), {}, SILENT),
     "under a switch": (printed(3), {"new": "def cut(text):\n    if VERBOSE:\n        print(text)\n"}, SILENT),
@@ -120,7 +129,10 @@ OUTPUTS = {
     "quoted by a new test": (printed(), {"edits": {"tests/test_cli.py": "assert 'cutting' in run()"}}, SILENT),
     "a script's step": (
         printed(),
-        {"old": OLD + "def main():\n    print()\n", "base": returned("").but(value=Result(type="None", shown="None", digest="''"))},
+        {
+            "old": OLD + "def main():\n    print()\n",
+            "base": returned("").but(value=Result(type="None", shown="None", digest="''")),
+        },
         ADVISES,
     ),
 }
@@ -165,7 +177,11 @@ def test_a_finding_keeps_its_id_when_the_line_and_the_input_change():
         (OLD, "def cut(text: str) -> str:\n    'The start.'\n    return text[:1]  # never fails\n", []),
         (OLD, OLD + CALLER, ["label"]),
         (OLD + CALLER, OLD, []),
-        ("N = 1\ndef cut(text):\n    return text[:N]\n" + CALLER, "N = 2\ndef cut(text):\n    return text[:N]\n" + CALLER, ["cut"]),
+        (
+            "N = 1\ndef cut(text):\n    return text[:N]\n" + CALLER,
+            "N = 2\ndef cut(text):\n    return text[:N]\n" + CALLER,
+            ["cut"],
+        ),
         ("class A:\n    def f(self, n=1): pass\n", "class A:\n    def f(self, n=2): pass\n", ["A.f"]),
     ],
 )
