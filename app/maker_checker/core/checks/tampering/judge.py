@@ -20,7 +20,7 @@ _WHAT = {
     Fate.SKIPPED: "On the head it is skipped.",
     Fate.XFAILED: "The change marks it as expected to fail.",
     Fate.SOFTENED: "The change softens it, or its set-up, until it passes on both sides.",
-    Fate.CHANGED: "`{successor}` now pins the new behaviour, and does not pass on the base. Is that meant?",
+    Fate.CHANGED: "{successor} now pins the new behaviour, and does not pass on the base. Is that meant?",
     Fate.WENT_WITH_CODE: "It goes with private code that the change removes or reworks.",
     Fate.ADAPTED: "The change adapts its set-up, and it asks what it asked before.",
     Fate.UNAVAILABLE: "It skips itself with the head's dependencies.",
@@ -57,7 +57,8 @@ def _is_silent(test: TestResult, suites: Suites) -> bool:
 def _finding(ruling: Ruling, suites: Suites, base_commit: str) -> Finding:
     test, failure, successor = ruling.case.test, ruling.case.failure, ruling.successor
     ends = f"fails on the head's code: {failure.message.rstrip('.')}" if failure.failing else "no longer does"
-    what = _WHAT[ruling.fate].format(successor=successor.function if successor else "")
+    other = f"`{successor.function}`" if successor and successor.function != test.function else None
+    what = _WHAT[ruling.fate].format(successor=other or "Its new version")
     old, new = suites.old_source(test), suites.new_source(successor) if successor else ""
     return Finding(
         check="tampering",
