@@ -40,7 +40,7 @@ print(pwd.getpwuid(os.getuid()).pw_name)
 def test_the_runner_the_tools_and_a_compiler_are_there(rig):
     imports = "\n".join(
         f"PYTHONPATH={TOOLS}/{name} python -c 'import {name}'; ls {TOOLS}/{name}/{name}/__pycache__/*.pyc"
-        for name in ("mypy", "griffe", "coverage", "pip")
+        for name in ("mypy", "coverage", "pip")
     )
     script = f"""
 {imports}

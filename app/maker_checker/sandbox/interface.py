@@ -12,7 +12,7 @@ from maker_checker.core.errors import UserError
 RUNNER = "/opt/maker-checker/checker_runner"
 """Where every command finds the runner package, read-only."""
 TOOLS = "/opt/maker-checker/tools"
-"""Read-only: `bin/` has uv and ruff; `mypy/`, `griffe/`, `coverage/` and `pip/` can each be put on `sys.path`."""
+"""Read-only: `bin/` has uv and ruff; `mypy/`, `coverage/` and `pip/` can each be put on `sys.path`."""
 
 
 class SandboxError(UserError):

@@ -17,7 +17,6 @@ _OLD, _NEW = "; python_version < '3.10'", "; python_version >= '3.10'"
 _REQUIREMENTS = {
     "ruff": ["ruff==0.17.8"],
     "mypy": [f"mypy==2.5.0{_NEW}", f"mypy==1.19.1{_OLD}"],
-    "griffe": [f"griffelib==2.4.1{_NEW}", f"griffe==1.14.0{_OLD}"],
     "coverage": [f"coverage==7.18.0{_NEW}", f"coverage==7.10.7{_OLD}"],
     "pip": [f"pip==26.3.1{_NEW}", f"pip==26.0.1{_OLD}"],
 }
