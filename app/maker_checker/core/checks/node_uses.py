@@ -16,6 +16,7 @@ _NEEDS_BROWSER = re.compile(
     r"|Unknown file extension|Unexpected token '[<.]'"
 )
 _MISSING = re.compile(r"Cannot find (?:module|package) '((?:@[^/']+/)?[^/']*)")
+_SUMMARIES = {"imports": "entry points load", "package": "entry points and commands work when installed"}
 _CODE_IS_WRONG = ("SyntaxError", "ReferenceError")
 
 
@@ -71,7 +72,7 @@ def judge(check: str, uses: Uses, head: Tried, base: Tried | None, known: Collec
         (f"The package could not be packed and installed, so {_listed(cut_off)} was not tried.",) if cut_off else ()
     )
     return CheckResult(
-        f"{sum(map(head.works, tried))} of {len(tried)} {'entry points load' if check == 'imports' else 'uses work'}",
+        f"{sum(map(head.works, tried))} of {len(tried)} {_SUMMARIES[check]}",
         CheckStatus.ERROR if cut_off == tried and not any(f.blocking for f in findings) else CheckStatus.PASSED,
         findings=tuple(findings),
         not_checked=untried,

@@ -18,6 +18,8 @@ def check_python_types(trial: Trial) -> CheckResult:
 
 def check_node_types(trial: Trial) -> CheckResult:
     ruling = trial.base or trial.head
+    if not tsc.type_check(ruling.tree, trial.head.tree, trial.project):
+        return skipped("the project has no `tsconfig.json`, or does not depend on TypeScript")
     return compare_types(trial, "command", lambda side: tsc.type_check(ruling.tree, side.tree, side.project))
 
 
