@@ -16,7 +16,7 @@ RUN /opt/maker-checker/bin/pip install --no-cache-dir --constraint /source/const
 WORKDIR /source
 ENV PATH=/opt/maker-checker/bin:$PATH VIRTUAL_ENV=/opt/maker-checker UV_NO_CACHE=1
 COPY pyproject.toml ./
-RUN uv pip install --constraint constraints.txt --requirement pyproject.toml
+RUN uv pip install --constraint constraints.txt --requirement pyproject.toml --extra model
 COPY . ./
 # The import leaves bytecode for what the service uses, which is a small part of what its libraries hold.
 RUN uv pip install --no-deps . && python -c "import maker_checker.cli.main, maker_checker.cli.service"

@@ -29,5 +29,5 @@ setup: .venv/installed  ## Install the project into .venv, and bubblewrap if it 
 	@touch $@
 
 constraints: setup  ## Pin versions again, after a change to the dependencies
-	$(BIN)/uv pip compile --quiet pyproject.toml --group dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt

@@ -37,4 +37,4 @@ index=${PIP_INDEX_URL:-$(.venv/bin/python -m pip config get global.index-url 2>/
 [ -z "$index" ] || export UV_DEFAULT_INDEX=${UV_DEFAULT_INDEX:-$index}
 
 echo "Installing Maker-Checker, its dependencies and its test tools into .venv."
-.venv/bin/uv pip install --quiet --python .venv/bin/python --constraint constraints.txt --editable . --group dev
+.venv/bin/uv pip install --quiet --python .venv/bin/python --constraint constraints.txt --editable '.[model]' --group dev
