@@ -3,9 +3,9 @@
 from functools import cached_property
 from pathlib import Path
 
+from maker_checker.core.change import MAX_FILE_BYTES
 from maker_checker.git.local import run_users_git
 from maker_checker.git.repository import GitError
-from maker_checker.git.tree import MAX_FILE_BYTES
 
 
 class WorkingTree:
