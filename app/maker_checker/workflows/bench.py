@@ -1,9 +1,10 @@
 """What all checks on one machine share. It is made once and passed down."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from maker_checker.llm.settings import ModelSettings
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.backends import open_sandbox
 from maker_checker.sandbox.cache import Cache, CacheSettings
@@ -17,6 +18,8 @@ class Bench:
     sandbox: Sandbox
     cache: Cache
     data_dir: Path
+    models: ModelSettings = field(default_factory=ModelSettings.model_construct)
+    """By default no model, whatever the environment says."""
 
     def work_folder(self) -> AbstractContextManager[Path]:
         return folders.run_folder(self.data_dir / "work")
@@ -34,4 +37,5 @@ class Bench:
 def open_bench(env_file: Path | None = None) -> Bench:
     """Raises `SandboxError` where no sandbox works."""
     settings = load_settings(SandboxSettings, env_file)
-    return Bench(open_sandbox(settings), Cache(load_settings(CacheSettings, env_file)), settings.data_dir)
+    cache, models = Cache(load_settings(CacheSettings, env_file)), load_settings(ModelSettings, env_file)
+    return Bench(open_sandbox(settings), cache, settings.data_dir, models)

@@ -1,0 +1,65 @@
+"""The operator's settings for the model Checker. A repository can set none of them."""
+
+from typing import Literal, Self
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from maker_checker.settings import PREFIX, OperatorSettings
+
+PROVIDERS = ("anthropic", "openai", "openai-chat")
+
+
+class ModelSettings(OperatorSettings):
+    checker_model: str | None = None
+    """`PROVIDER:NAME`, or any name that the server at `checker_base_url` knows."""
+    checker_base_url: str | None = None
+    checker_api_key: SecretStr | None = None
+    checker_output: Literal["tool", "native", "prompted"] = "tool"
+    """How an answer is held to its schema: as a tool call, by the server, or by asking."""
+    checker_tokens: int = Field(default=400_000, ge=1000)
+    checker_answer_tokens: int = Field(default=8000, ge=100)
+    checker_turns: int = Field(default=15, ge=1)
+    checker_seconds: float = Field(default=300, gt=0)
+    checker_diff_characters: int = Field(default=100_000, ge=1000)
+    anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+
+    @field_validator("checker_base_url")
+    @classmethod
+    def _is_http(cls, url: str | None) -> str | None:
+        if url and not url.startswith(("http://", "https://")):
+            raise ValueError("it must start with http:// or https://")
+        return url
+
+    @model_validator(mode="after")
+    def _names_a_provider(self) -> Self:
+        if self.checker_model and not (self.model_id and (self.checker_base_url or self._prefix)):
+            raise ValueError(
+                f"{PREFIX}CHECKER_MODEL must be `anthropic:NAME` or `openai:NAME`,"
+                f" or a name that the server at {PREFIX}CHECKER_BASE_URL knows."
+            )
+        return self
+
+    @property
+    def _prefix(self) -> str | None:
+        prefix, colon, _ = (self.checker_model or "").partition(":")
+        return prefix if colon and prefix in PROVIDERS else None
+
+    @property
+    def provider(self) -> str:
+        """Few compatible servers have OpenAI's Responses API, so they are all asked for chat completions."""
+        if self._prefix == "anthropic":
+            return "anthropic"
+        return "openai" if self._prefix == "openai" and not self.checker_base_url else "openai-chat"
+
+    @property
+    def model_id(self) -> str:
+        """The model's name without its provider; empty where none is set."""
+        return (self.checker_model or "").removeprefix(f"{self._prefix}:")
+
+    @property
+    def key(self) -> str | None:
+        """A vendor's own variable is never sent to another server."""
+        of_vendor = self.anthropic_api_key if self.provider == "anthropic" else self.openai_api_key
+        key = self.checker_api_key or (None if self.checker_base_url else of_vendor)
+        return key.get_secret_value().strip() if key else None
