@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from maker_checker.cli import check, doctor, init, knowledge, serve, validate
+from maker_checker.cli import check, doctor, init, knowledge, make, serve, validate
 from maker_checker.core.errors import UserError
 
 app = typer.Typer(
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(check.check)
+app.command()(make.make)
 app.command()(init.init)
 app.command()(validate.validate)
 app.command()(doctor.doctor)

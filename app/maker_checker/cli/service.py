@@ -14,6 +14,7 @@ from maker_checker.github.settings import GitHubSettings
 from maker_checker.jobs.queues import Queues
 from maker_checker.jobs.worker import working
 from maker_checker.logs import configure_logging
+from maker_checker.maker.settings import MakerSettings
 from maker_checker.settings import load_settings
 from maker_checker.store.database import DatabaseSettings, open_database
 from maker_checker.store.store import Store
@@ -37,6 +38,7 @@ class _Parts:
     def __init__(self) -> None:
         self.settings = load_settings(ServiceSettings, ENV_FILE)
         self.github_settings = load_settings(GitHubSettings, ENV_FILE)
+        self.maker = load_settings(MakerSettings, ENV_FILE)
         self.credentials = load_credentials(self.github_settings)
         configure_logging(self.settings.log_level, (self.credentials.webhook_secret,) if self.credentials else ())
         self.store = Store(open_database(load_settings(DatabaseSettings, ENV_FILE)))
@@ -44,7 +46,7 @@ class _Parts:
 
     def worker(self, credentials: Credentials, bench: Bench) -> AbstractContextManager[None]:
         github = GitHubApp(self.github_settings, credentials)
-        return working(Service(self.settings, github, self.store, self.queues, bench), self.queues)
+        return working(Service(self.settings, github, self.store, self.queues, bench, self.maker), self.queues)
 
 
 def run_service(host: str, port: int, *, with_worker: bool) -> None:

@@ -39,6 +39,8 @@ COMMANDS: Mapping[str, Usage] = {
     "dismiss": Usage("/checker dismiss ID REASON", Role.REVIEWER, "leaves a false alarm out of the verdicts here"),
     "missed": Usage("/checker missed TEXT", Role.REVIEWER, "reports a bug that was let through, also after the merge"),
     "score": Usage("/checker score NAME N", Role.REVIEWER, "gives the score, 1 to 5, that you would have given"),
+    "draft": Usage("/checker draft", Role.WRITER, "has a model propose a sprint contract for this pull request"),
+    "fix": Usage("/checker fix", Role.WRITER, "starts the Maker on what the last report found"),
     "help": Usage("/checker help", Role.WRITER, "lists these commands"),
 }
 

@@ -102,10 +102,36 @@ class Answered(_Entry):
     reply: str
 
 
-Entry = Annotated[
-    Requested | Withdrawn | RunOpened | Judged | RunClosed | Agreed | Accepted | FindingDismissed | Answered,
-    Field(discriminator="kind"),
-]
+class ErrandGiven(_Entry):
+    """A command that takes minutes, and so is carried out by a job of its own."""
+
+    kind: Literal["errand_given"] = "errand_given"
+    errand: str
+    work: Literal["draft", "fix"]
+    by: str
+    request: Requested
+    """The pull request as it was then."""
+
+
+class FixMade(_Entry):
+    """The Maker's rounds are over. Kept before the push, so that a job that runs again does not repeat them."""
+
+    kind: Literal["fix_made"] = "fix_made"
+    errand: str
+    commit: str
+    account: str
+    """Markdown."""
+    failed_commits: tuple[str, ...] = ()
+
+
+class ErrandEnded(_Entry):
+    kind: Literal["errand_ended"] = "errand_ended"
+    errand: str
+
+
+_OfChecks = Requested | Withdrawn | RunOpened | Judged | RunClosed
+_OfCommands = Agreed | Accepted | FindingDismissed | Answered | ErrandGiven | FixMade | ErrandEnded
+Entry = Annotated[_OfChecks | _OfCommands, Field(discriminator="kind")]
 _EntryT = TypeVar("_EntryT", bound=_Entry)
 
 
@@ -189,9 +215,11 @@ class History:
         return {entry.finding: f"dismissed by {entry.by}: {entry.reason}" for entry in self._all(FindingDismissed)}
 
     def failed_commits(self, but: str) -> frozenset[str]:
-        """The commits whose last real verdict did not meet the gate."""
+        """The commits whose last real verdict did not meet the gate. The Maker's count once they were pushed."""
+        heads = {check.request.head for check in self.checks.values()}
+        made = {commit: False for fix in self._all(FixMade) if fix.commit in heads for commit in fix.failed_commits}
         reports = (result.report for result in self.results)
-        met = {report.head: report.gate_met for report in reports if report.verdict is not Verdict.ERROR}
+        met = made | {report.head: report.gate_met for report in reports if report.verdict is not Verdict.ERROR}
         return frozenset(head for head, gate_met in met.items() if not gate_met and head != but)
 
     def previous_report(self, check: Check) -> Report | None:
@@ -215,6 +243,19 @@ class History:
 
     def reply_to(self, command: str) -> str | None:
         return next((entry.reply for entry in self._all(Answered) if entry.command == command), None)
+
+    @property
+    def open_errands(self) -> Mapping[str, ErrandGiven]:
+        ended = {entry.errand for entry in self._all(ErrandEnded)}
+        return {entry.errand: entry for entry in self._all(ErrandGiven) if entry.errand not in ended}
+
+    def still_wants(self, errand: ErrandGiven) -> bool:
+        """Whether the pull request is open, and has the head and the base branch that the errand was given for."""
+        now, then = self.current(), errand.request
+        return now is not None and (now.request.head, now.request.base_branch) == (then.head, then.base_branch)
+
+    def fix_made(self, errand: str) -> FixMade | None:
+        return next((entry for entry in reversed([*self._all(FixMade)]) if entry.errand == errand), None)
 
     def _covers(self, acceptance: Accepted, check: Check) -> bool:
         accepted = self.checks[acceptance.check]

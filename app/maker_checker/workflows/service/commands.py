@@ -3,16 +3,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from maker_checker.core.commands import split_word
 from maker_checker.core.contract.resolve import InvalidContractError, agree
 from maker_checker.core.decisions import RefusedError, finding_to_dismiss, last_reported, parse_score, reviewed_check
-from maker_checker.core.history import Accepted, Agreed, Check, Entry, FindingDismissed, History
+from maker_checker.core.history import Accepted, Agreed, Check, Entry, ErrandGiven, FindingDismissed, History
 from maker_checker.core.learning import entries as learning
+from maker_checker.core.making.rounds import is_fixable
 from maker_checker.git.comparison import compare
 from maker_checker.github.models import PullRequest
+from maker_checker.maker.settings import MakerError
 from maker_checker.render.replies import render_help
 from maker_checker.render.safe import code, prose
+from maker_checker.settings import PREFIX
 from maker_checker.workflows.service.context import Pull, now
 from maker_checker.workflows.service.fetching import fetch_change
 from maker_checker.workflows.service.pulls import new_request, origin_of
@@ -113,6 +117,36 @@ def _score(call: Call) -> Effect:
     return Effect(reply, (), (lesson,))
 
 
+def _draft(call: Call) -> Effect:
+    call.require_open()
+    if not call.pull.service.bench.models.checker_model:
+        raise RefusedError(f"it needs a model, and the operator has not set `{PREFIX}CHECKER_MODEL`.")
+    return _errand(call, "draft", "A model is drafting a sprint contract. It will follow in a comment.")
+
+
+def _fix(call: Call) -> Effect:
+    call.require_open()
+    service, check, commit = call.pull.service, call.history.current(), call.state.head.sha[:7]
+    try:
+        service.maker.require_usable(service.bench.models.model_id)
+    except MakerError as error:
+        raise RefusedError(f"the operator's settings do not allow it. {error}") from None
+    if check is None or check.report is None:
+        raise RefusedError(f"{commit} is still being checked. Wait for its report, then comment again.")
+    if call.history.passes(check):
+        raise RefusedError(f"{commit} has passed, so there is nothing to fix.")
+    if not is_fixable(check.report):
+        raise RefusedError(f"the verdict on {commit} is {check.report.verdict}, for a reason that needs a person.")
+    return _errand(call, "fix", f"The Maker is starting from {code(commit)}. Its result will follow in a comment.")
+
+
+def _errand(call: Call, work: Literal["draft", "fix"], reply: str) -> Effect:
+    if any(e.work == work and call.history.still_wants(e) for e in call.history.open_errands.values()):
+        raise RefusedError("it is under way already.")
+    given = ErrandGiven(at=now(), errand=call.key, work=work, by=call.by, request=new_request(call.state))
+    return Effect(reply, (given,))
+
+
 HANDLERS: Mapping[str, Callable[[Call], Effect]] = {
     "recheck": _recheck,
     "agree": _agree,
@@ -120,6 +154,8 @@ HANDLERS: Mapping[str, Callable[[Call], Effect]] = {
     "dismiss": _dismiss,
     "missed": _missed,
     "score": _score,
+    "draft": _draft,
+    "fix": _fix,
     "help": lambda _call: Effect(render_help()),
 }
 """One for each of `core.commands.COMMANDS`."""

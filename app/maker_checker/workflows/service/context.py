@@ -12,6 +12,7 @@ from maker_checker.git.mirror import Mirrors
 from maker_checker.github.app import GitHubApp
 from maker_checker.github.models import RepositoryRef
 from maker_checker.github.repository import GitHubRepository
+from maker_checker.maker.settings import MakerSettings
 from maker_checker.store.store import Store
 from maker_checker.workflows.bench import Bench
 from maker_checker.workflows.service.jobs import Job
@@ -33,6 +34,7 @@ class Service:
     store: Store
     jobs: Scheduler
     bench: Bench
+    maker: MakerSettings = field(default_factory=MakerSettings.model_construct)
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the worker can wait no longer. A running check then gives way, to be run again elsewhere or later."""
 

@@ -42,6 +42,14 @@ class RunCheck(_Job):
     number: int
 
 
+class RunErrand(_Job):
+    """Its name is the errand's."""
+
+    queue = Queue.CHECKS
+    kind: Literal["errand"] = "errand"
+    number: int
+
+
 class PushKnowledge(_Job):
     queue = Queue.BACKGROUND
     kind: Literal["knowledge"] = "knowledge"
@@ -64,7 +72,9 @@ class ForgetUninstalled(_Job):
     """None for all of them."""
 
 
-Job = Annotated[HandleEvent | RunCheck | PushKnowledge | CatchUp | ForgetUninstalled, Field(discriminator="kind")]
+Job = Annotated[
+    HandleEvent | RunCheck | RunErrand | PushKnowledge | CatchUp | ForgetUninstalled, Field(discriminator="kind")
+]
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,12 @@ class Attempt:
 
 
 def log_context(job: Job) -> dict[str, object]:
-    number = job.event.number if isinstance(job, HandleEvent) else job.number if isinstance(job, RunCheck) else None
+    number = (
+        job.event.number
+        if isinstance(job, HandleEvent)
+        else job.number
+        if isinstance(job, RunCheck | RunErrand)
+        else None
+    )
     context = {"job": job.kind, "delivery": job.delivery, "repository": job.repository_id, "pull_request": number}
     return {name: value for name, value in context.items() if value}

@@ -2,6 +2,7 @@
 
 from maker_checker.workflows.service.checking import check_pull
 from maker_checker.workflows.service.context import Pull, Service
+from maker_checker.workflows.service.errands import run_errand
 from maker_checker.workflows.service.events import handle_event
 from maker_checker.workflows.service.jobs import (
     Attempt,
@@ -11,6 +12,7 @@ from maker_checker.workflows.service.jobs import (
     Job,
     PushKnowledge,
     RunCheck,
+    RunErrand,
 )
 from maker_checker.workflows.service.recording import push_knowledge
 from maker_checker.workflows.service.upkeep import catch_up, forget_uninstalled
@@ -24,6 +26,9 @@ def perform(service: Service, job: Job, attempt: Attempt) -> None:
         case RunCheck():
             if repository := service.repository(job.repository_id):
                 check_pull(Pull(service, repository, job.number, job.delivery), job.name, attempt)
+        case RunErrand():
+            if repository := service.repository(job.repository_id):
+                run_errand(Pull(service, repository, job.number, job.delivery), job.name, attempt)
         case PushKnowledge():
             push_knowledge(service, job)
         case CatchUp():

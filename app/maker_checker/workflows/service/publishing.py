@@ -18,7 +18,7 @@ from maker_checker.render.comment import needs_comment, render_comment
 from maker_checker.render.links import Links
 from maker_checker.render.wording import Acceptance
 from maker_checker.workflows.service.context import Pull, now
-from maker_checker.workflows.service.jobs import PushKnowledge, RunCheck
+from maker_checker.workflows.service.jobs import PushKnowledge, RunCheck, RunErrand
 from maker_checker.workflows.service.pulls import again
 
 log = structlog.get_logger()
@@ -29,8 +29,13 @@ def publish(pull: Pull) -> None:
     if newest := store.outbox.newest(pull.repository_id):
         pull.service.jobs.submit(PushKnowledge(repository_id=pull.repository_id, name=f"entry-{newest}"))
     _publish_one(pull)
+    history = pull.history()
+    for errand in history.open_errands:
+        pull.service.jobs.submit(
+            RunErrand(repository_id=pull.repository_id, name=errand, number=pull.number, delivery=pull.delivery)
+        )
     # Pull requests on one commit wait for each other, and this one may just have come to a commit or left one.
-    heads = [check.request.head for check in pull.history().checks.values() if check.request.lane is None]
+    heads = [check.request.head for check in history.checks.values() if check.request.lane is None]
     sharing = {number for head in {*heads[-2:]} for number in store.histories.numbers_with(pull.repository_id, head)}
     for number in sorted(sharing - {pull.number}):
         _publish_one(pull.other(number))

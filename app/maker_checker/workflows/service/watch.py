@@ -1,7 +1,7 @@
 """Beside a running check: show its step on GitHub, and stop it when nobody waits for it any more."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import copy_context
 
@@ -34,26 +34,12 @@ class Watch:
     @contextmanager
     def running(self) -> Iterator[None]:
         # Two threads, since GitHub may keep an update waiting for minutes.
-        for work in (self._cancel_when_unwanted, self._show_steps):
-            threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
+        _in_background(self._show_steps)
         try:
-            yield
+            with cancelling(self._pull, lambda: awaits_result(self._pull, self._check.id), self.cancel):
+                yield
         finally:
             self._over.set()
-
-    def _cancel_when_unwanted(self) -> None:
-        """The event that replaces a check may reach any worker, so the history is the only place to learn of it."""
-        service, seen = self._pull.service, 0
-        while not self._over.wait(POLL_SECONDS):
-            try:
-                length = service.store.histories.length(self._pull.repository_id, self._pull.number)
-                if service.stopping.is_set() or (length != seen and not awaits_result(self._pull, self._check.id)):
-                    self.cancel.set()
-                    return
-                seen = length
-            except SQLAlchemyError as error:
-                log.warning("cannot tell whether the check is still wanted", problem=str(error))
-                self._over.wait(PROGRESS_SECONDS)
 
     def _show_steps(self) -> None:
         shown = None
@@ -72,6 +58,35 @@ class Watch:
             if self._check.run_id and not self._over.is_set() and awaits_result(self._pull, self._check.id):
                 summary = "The change is being run against its contract."
                 self._pull.repository.checks.progress(self._check.run_id, one_line(step, 200), summary)
+
+
+@contextmanager
+def cancelling(pull: Pull, is_wanted: Callable[[], bool], cancel: threading.Event) -> Iterator[None]:
+    """The event that makes work pointless may reach any worker, so the history is the only place to learn of it."""
+    over = threading.Event()
+
+    def watch() -> None:
+        service, seen = pull.service, 0
+        while not over.wait(POLL_SECONDS):
+            try:
+                length = service.store.histories.length(pull.repository_id, pull.number)
+                if service.stopping.is_set() or (length != seen and not is_wanted()):
+                    cancel.set()
+                    return
+                seen = length
+            except SQLAlchemyError as error:
+                log.warning("cannot tell whether the work is still wanted", problem=str(error))
+                over.wait(PROGRESS_SECONDS)
+
+    _in_background(watch)
+    try:
+        yield
+    finally:
+        over.set()
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=copy_context().run, args=(work,), daemon=True).start()
 
 
 def awaits_result(pull: Pull, check_id: str) -> bool:

@@ -1,0 +1,74 @@
+"""What sets one coding agent apart from another, and the agent that is any command."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from maker_checker.core.evidence import last_line
+from maker_checker.maker import relay
+from maker_checker.maker.settings import Endpoint, MakerError
+from maker_checker.sandbox.interface import Mount, Outcome, Toolchain
+from maker_checker.settings import PREFIX
+
+OWN_FILES = "/opt/agent"
+WORKING_FOLDER = "/maker-work"
+"""A name that no machine has, since a mount hides whatever lies there, such as a Node.js."""
+_CANNOT_START = (126, 127)
+
+
+@dataclass(frozen=True)
+class Start:
+    argv: tuple[str, ...]
+    env: Mapping[str, str] = field(default_factory=dict)
+    mounts: tuple[Mount, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shift:
+    """How one run of an agent ended."""
+
+    failure: str = ""
+    outside: tuple[str, ...] = ()
+    """The paths outside its folder that it is known to have tried to write."""
+
+
+class Agent(Protocol):
+    def start(self, toolchain: Toolchain, cancel: threading.Event) -> Start:
+        """Installs the agent if need be."""
+
+    def read(self, outcome: Outcome) -> Shift:
+        """For a process that ended within its limits."""
+
+
+@dataclass(frozen=True)
+class CommandAgent:
+    command: str
+    endpoint: Endpoint | None
+    folder: Path
+    """Where the operator may have put the agent's programs."""
+
+    def start(self, toolchain: Toolchain, cancel: threading.Event) -> Start:
+        env = {"PATH": f"{OWN_FILES}/bin:{toolchain.path}"}
+        if self.endpoint:
+            env["MAKER_MODEL"] = self.endpoint.model
+            if self.endpoint.provider == "anthropic":
+                env |= {"ANTHROPIC_BASE_URL": relay.ADDRESS, "ANTHROPIC_API_KEY": relay.NO_KEY}
+            else:
+                env |= {"OPENAI_BASE_URL": f"{relay.ADDRESS}/v1", "OPENAI_API_KEY": relay.NO_KEY}
+        mounts = (Mount(self.folder, OWN_FILES),) if self.folder.is_dir() else ()
+        return Start(("sh", "-c", self.command), env, mounts)
+
+    def read(self, outcome: Outcome) -> Shift:
+        if outcome.exit_code in _CANNOT_START:
+            raise MakerError(
+                f"`{PREFIX}MAKER_COMMAND` did not start{last_words(outcome)}. The sandbox sees the system's programs, "
+                f"and the folder `maker/agent` of `{PREFIX}DATA_DIR` as `{OWN_FILES}`, with its `bin` on the `PATH`."
+            )
+        return Shift(f"The Maker exited with {outcome.exit_code}{last_words(outcome)}." if outcome.exit_code else "")
+
+
+def last_words(outcome: Outcome) -> str:
+    line = last_line((outcome.stderr.strip() or outcome.stdout)[-2000:].decode(errors="replace"))
+    return f": {line.rstrip('.')}" if line else ""

@@ -1,0 +1,81 @@
+"""What the Maker is told at the start of a round. It remembers nothing else of the earlier ones."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from string import Template
+
+from maker_checker.core.change import Task
+from maker_checker.core.contract.model import Criterion
+from maker_checker.core.lessons import Lessons, Skill
+from maker_checker.core.making.rounds import Round
+from maker_checker.core.report import Report
+from maker_checker.render.budget import paragraphs
+from maker_checker.render.making import verbatim
+
+LONG_FILE_LINES = 400
+_LONG_FILES_NAMED = 30
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: Task
+    criteria: Sequence[Criterion]
+    lessons: Lessons
+    limit: int
+
+    def text(
+        self, changed: frozenset[str], line_counts: Mapping[str, int], report: Report | None, last: Round | None
+    ) -> str:
+        """`changed` are the paths that the change has touched so far, and `report` is on the code as it stands."""
+        paths = changed | {finding.path for finding in (report.findings if report else ()) if finding.path}
+        sections = {
+            "Task": paragraphs(self.task.title, self.task.description),
+            "Criteria (`test: call → expected` and `run: command` are executed as written)": self._criteria(),
+            "Skills: what earlier changes to this repository have taught": paragraphs(
+                *map(_skill, self._skills(paths))
+            ),
+            f"Files of more than {LONG_FILE_LINES} lines: edit, do not rewrite": _long_files(line_counts, paths),
+            "Files that this change has touched so far": "\n".join(sorted(changed)),
+            "What became of your last round": "\n".join(filter(None, (last.failure, *last.remarks))) if last else "",
+            "The Checker's full report on the code in your folder. Fix each finding that is `blocking`": (
+                report.model_dump_json(indent=1) if report else ""
+            ),
+        }
+        return Template(files("maker_checker.maker").joinpath("brief.md").read_text(encoding="utf-8")).substitute(
+            number=last.number + 1 if last else 1,
+            limit=self.limit,
+            long_file=LONG_FILE_LINES,
+            sections=paragraphs(*(f"# {title}\n\n{verbatim(text)}" for title, text in sections.items() if text)),
+        )
+
+    def _criteria(self) -> str:
+        return "\n".join(map(_criterion, self.criteria))
+
+    def _skills(self, paths: frozenset[str]) -> tuple[Skill, ...]:
+        words = [self.task.title, self.task.description, *(f"{c.description} {c.statement}" for c in self.criteria)]
+        return self.lessons.skills_for("maker", paths, " ".join(words))
+
+
+def _criterion(criterion: Criterion) -> str:
+    fields = {
+        "description": criterion.description,
+        criterion.kind.value: criterion.statement,
+        "output": criterion.output,
+        "imports": ", ".join(criterion.imports),
+        "paths": ", ".join(criterion.paths),
+        "threshold": "" if criterion.required else "ADVISORY",
+    }
+    lines = (f"  {name}: " + text.strip().replace("\n", "\n    ") for name, text in fields.items() if text)
+    return "\n".join([f"- id: {criterion.id}", *lines])
+
+
+def _skill(skill: Skill) -> str:
+    return f"Skill {skill.name}: {skill.description}\n\n{skill.body.strip()}"
+
+
+def _long_files(line_counts: Mapping[str, int], at_hand: frozenset[str]) -> str:
+    long = [path for path, count in line_counts.items() if count > LONG_FILE_LINES]
+    long.sort(key=lambda path: (path not in at_hand, -line_counts[path]))
+    lines = [f"{path} ({line_counts[path]} lines)" for path in long[:_LONG_FILES_NAMED]]
+    return "\n".join([*lines, f"and {len(long) - len(lines)} more"] if len(long) > len(lines) else lines)

@@ -1,0 +1,105 @@
+"""One round of the Maker: a new process on a new checkout, and a commit of the edits that it may make."""
+
+import threading
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from maker_checker.core.making.edits import MAX_EDITS, Edit, Kind, Screened, screen
+from maker_checker.git.editing import check_out_verbatim, commit_edits, ignored_among
+from maker_checker.git.tree import GitTree
+from maker_checker.maker.agents import WORKING_FOLDER, Agent, CommandAgent, Shift, Start
+from maker_checker.maker.folder import git_settings, read_edits
+from maker_checker.maker.pi import Pi
+from maker_checker.maker.relay import PORT, open_relay
+from maker_checker.maker.settings import MakerError, MakerSettings
+from maker_checker.sandbox.interface import Access, Command, Ending, Mount, Sandbox, Toolchain
+from maker_checker.settings import PREFIX
+
+
+@dataclass(frozen=True)
+class Work:
+    commit: str | None = None
+    failure: str = ""
+    """Why there is no commit."""
+    remarks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Maker:
+    settings: MakerSettings
+    sandbox: Sandbox
+    agent: Agent
+    toolchain: Toolchain
+    start: Start
+    cancel: threading.Event
+
+    def work(self, tree: GitTree, brief: str, message: str, folder: Path) -> Work:
+        """`folder` is an empty one under the data folder, and `message` is for the commit."""
+        check_out_verbatim(tree, folder)
+        before = git_settings(folder)
+        shift = self._run(brief, folder)
+        if shift.failure:
+            return Work(failure=f"{shift.failure} Its unfinished edits were not kept.")
+        in_git = [Edit(path, Kind.FILE) for path, mark in git_settings(folder).items() if mark != before[path]]
+        screened = _screened(tree, read_edits(folder, tree) + in_git, shift)
+        remarks = tuple(screened.remarks())
+        if not screened.kept:
+            return Work(
+                failure=f"The Maker changed nothing{' that it may change' if remarks else ''}.", remarks=remarks
+            )
+        if len(screened.kept) > MAX_EDITS:
+            failure = f"The Maker changed {len(screened.kept)} files, and the limit is {MAX_EDITS}. None was kept."
+            return Work(failure=failure, remarks=remarks)
+        return Work(commit_edits(tree, screened.kept, message), remarks=remarks)
+
+    def _run(self, brief: str, folder: Path) -> Shift:
+        settings, endpoint = self.settings, self.settings.endpoint
+        with ExitStack() as stack:
+            relay = endpoint and stack.enter_context(open_relay(endpoint, settings.maker_turns, settings.maker_seconds))
+            command = Command(
+                self.start.argv,
+                self.toolchain,
+                (*self.start.mounts, Mount(folder, WORKING_FOLDER, Access.WRITE)),
+                cwd=WORKING_FOLDER,
+                env={"CI": "true", "NO_COLOR": "1", **self.start.env},
+                stdin=brief.encode(errors="replace"),
+                seconds=settings.maker_seconds,
+                sockets={PORT: relay.socket} if relay else {},
+            )
+            outcome = self.sandbox.run(command, self.cancel)
+            if relay and relay.trouble and not relay.answers:
+                raise MakerError(f"The Maker's model gave no answer: {relay.trouble}")
+        if outcome.ending is not Ending.EXITED:
+            is_ours = outcome.ending is Ending.TIMED_OUT and settings.maker_seconds < self.sandbox.step_seconds
+            return Shift(f"The Maker passed the limit of {outcome.limit}{f' ({PREFIX}MAKER_SECONDS)' * is_ours}.")
+        if relay and relay.out_of_turns:
+            return Shift(f"The Maker passed the limit of {settings.maker_turns} turns ({PREFIX}MAKER_TURNS).")
+        return self.agent.read(outcome)
+
+
+def open_maker(settings: MakerSettings, sandbox: Sandbox, cancel: threading.Event) -> Maker:
+    """For settings that `require_usable` has passed. Raises `UserError` where the agent cannot be had."""
+    home, endpoint = settings.data_dir / "maker", settings.endpoint
+    agent: Agent
+    if endpoint and not settings.maker_command:
+        agent = Pi(endpoint, sandbox, home)
+    else:
+        agent = CommandAgent(settings.maker_command or "", endpoint, home / "agent")
+    toolchain = sandbox.toolchain(None, None, cancel)
+    return Maker(settings, sandbox, agent, toolchain, agent.start(toolchain, cancel), cancel)
+
+
+def _screened(tree: GitTree, edits: list[Edit], shift: Shift) -> Screened:
+    rules = {path: tree.read(path) or b"" for path in tree.paths if _is_ignore_file(path)}
+    for edit in edits:
+        # The Maker may have added rules, or lifted one that hid a file of its own.
+        if edit.kind is Kind.FILE and edit.source and (edit.path in rules or edit.path == ".gitignore"):
+            rules[edit.path] = edit.source.read_bytes()
+    new = [edit.path for edit in edits if edit.path not in tree.paths]
+    return screen(edits, tree.paths, ignored_among(tree.repository, new, rules), shift.outside)
+
+
+def _is_ignore_file(path: str) -> bool:
+    names = path.split("/")
+    return names[-1] == ".gitignore" and ".." not in names

@@ -1,0 +1,126 @@
+"""Pi, the default Maker. It is installed on first use, in the sandbox."""
+
+import json
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from posixpath import join, normpath
+from typing import Any
+
+from maker_checker.core.evidence import excerpt
+from maker_checker.maker import relay
+from maker_checker.maker.agents import OWN_FILES, WORKING_FOLDER, Shift, Start, last_words
+from maker_checker.maker.settings import Endpoint, MakerError
+from maker_checker.render.safe import one_line
+from maker_checker.sandbox import folders
+from maker_checker.sandbox.interface import Access, Command, Mount, Outcome, Sandbox, Toolchain
+from maker_checker.settings import PREFIX
+
+VERSION = "1.10.0"
+_PACKAGE = "@earendil-works/pi-coding-agent"
+_OLDEST_NODE = (22, 19)
+_SETTINGS_FOLDER = "/tmp/pi"
+_WRITE_SETTINGS = f'mkdir {_SETTINGS_FOLDER} && printf %s "$PI_MODELS" > {_SETTINGS_FOLDER}/models.json && exec "$@"'
+# Nothing in the repository may configure Pi or add to its prompt.
+_OPTIONS = (
+    *("--print", "--mode", "json", "--no-session", "--offline", "--no-approve", "--no-extensions", "--no-mcp"),
+    *("--no-skills", "--no-prompt-templates", "--no-themes", "--no-context-files", "--tools", "read,edit,write,bash"),
+)
+
+
+@dataclass(frozen=True)
+class Pi:
+    endpoint: Endpoint
+    sandbox: Sandbox
+    home: Path
+
+    def start(self, toolchain: Toolchain, cancel: threading.Event) -> Start:
+        self._require_node(toolchain, cancel)
+        installed = folders.build_once(
+            self.home / f"pi-{VERSION.replace('.', '-')}", lambda draft: self._install(draft, toolchain, cancel), cancel
+        )
+        provider, model, settings = _provider(self.endpoint)
+        program = ("node", f"{OWN_FILES}/node_modules/.bin/pi", *_OPTIONS, "--provider", provider, "--model", model)
+        models = json.dumps({"providers": {provider: settings | {"apiKey": relay.NO_KEY}}})
+        env = {"PI_CODING_AGENT_DIR": _SETTINGS_FOLDER, "PI_MODELS": models}
+        return Start(("sh", "-c", _WRITE_SETTINGS, "sh", *program), env, (Mount(installed, OWN_FILES),))
+
+    def read(self, outcome: Outcome) -> Shift:
+        """Pi exits with 0 even when the model has failed, so its last message decides."""
+        last: dict[str, Any] = {}
+        outside = []
+        for event in _events(outcome.stdout):
+            match event:
+                case {"type": "message_end", "message": {"role": "assistant"} as message}:
+                    last = dict(message)
+                case {"type": "tool_execution_start", "toolName": "write" | "edit", "args": {"path": str(path)}}:
+                    outside += [one_line(path, 200)] if _is_outside(path) else []
+        if not last:
+            raise MakerError(f"Pi did not start: {excerpt(outcome.stderr.decode(errors='replace'))}")
+        if outcome.exit_code:
+            failure = f"Pi ended with exit code {outcome.exit_code} before it had finished{last_words(outcome)}."
+        elif last.get("stopReason") != "stop":
+            failure = f"Pi stopped early: {one_line(str(last.get('errorMessage') or last.get('stopReason')), 300)}"
+        else:
+            failure = ""
+        return Shift(failure, tuple(outside))
+
+    def _require_node(self, toolchain: Toolchain, cancel: threading.Event) -> None:
+        said = self.sandbox.run(Command(("sh", "-c", "node --version"), toolchain), cancel).stdout.decode().strip()
+        if tuple(map(int, re.findall(r"\d+", said)[:2])) >= _OLDEST_NODE:
+            return
+        remedy = (
+            f"Set `{PREFIX}DEFAULT_IMAGE` to an image that has it, or unset that to use ours."
+            if self.sandbox.name == "docker"
+            else "Install it, with `nvm install 22` or conda-forge's `nodejs=22`, and put it first on the `PATH`."
+        )
+        raise MakerError(
+            f"Pi needs Node.js {'.'.join(map(str, _OLDEST_NODE))} or later, and the sandbox has {said or 'none'}. "
+            f"{remedy} Pi itself is installed for you. `{PREFIX}MAKER_COMMAND` runs another agent instead."
+        )
+
+    def _install(self, draft: Path, toolchain: Toolchain, cancel: threading.Event) -> None:
+        options = ("--prefix", OWN_FILES, "--ignore-scripts", "--save-exact", "--loglevel=error")
+        mounts = (Mount(draft, OWN_FILES, Access.WRITE),)
+        command = Command(("npm", "install", *options, f"{_PACKAGE}@{VERSION}"), toolchain, mounts, install=True)
+        outcome = self.sandbox.run(command, cancel)
+        if not outcome.limit and not outcome.exit_code:
+            return
+        if outcome.blocked_hosts:
+            cause = f"Add {', '.join(outcome.blocked_hosts)} to `{PREFIX}INSTALL_HOSTS`."
+        elif outcome.limit:
+            cause = f"It passed the limit of {outcome.limit}."
+        else:
+            said = excerpt(outcome.stderr.decode(errors="replace"))
+            cause = f"Check that this machine has npm, and can reach the registry that npm is set to use. {said}"
+        raise MakerError(f"Cannot install Pi {VERSION}. {cause}")
+
+
+def _provider(endpoint: Endpoint) -> tuple[str, str, dict[str, object]]:
+    """Pi's names for the provider and the model, and the provider's settings."""
+    if endpoint.provider == "anthropic":
+        return "anthropic", endpoint.model, {"baseUrl": relay.ADDRESS}
+    if endpoint.provider == "openai":
+        return "openai", endpoint.model, {"baseUrl": f"{relay.ADDRESS}/v1"}
+    # Pi would read `:` and `/` in a server's own name as its syntax. The relay puts the real name in.
+    return (
+        "relay",
+        "maker",
+        {"baseUrl": f"{relay.ADDRESS}/v1", "api": "openai-completions", "models": [{"id": "maker"}]},
+    )
+
+
+def _is_outside(path: str) -> bool:
+    return path.startswith("~") or not PurePosixPath(normpath(join(WORKING_FOLDER, path))).is_relative_to(
+        WORKING_FOLDER
+    )
+
+
+def _events(output: bytes) -> Iterator[object]:
+    for line in output.split(b"\n"):
+        try:
+            yield json.loads(line)
+        except (ValueError, RecursionError):
+            continue

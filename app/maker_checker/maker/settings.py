@@ -1,0 +1,85 @@
+"""The operator's settings for the Maker. A repository can set none of them."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+
+from maker_checker.core.errors import UserError
+from maker_checker.core.model_choice import ModelChoice, is_same_model
+from maker_checker.settings import PREFIX, OperatorSettings
+
+_ANTHROPIC, _OPENAI = "https://api.anthropic.com", "https://api.openai.com/v1"
+
+
+class MakerError(UserError):
+    """The Maker cannot work as it is set up, so another round would end the same way."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    model: str
+    url: str = field(repr=False)
+    """What stands before `/messages` or `/chat/completions`."""
+    key: str | None = field(default=None, repr=False)
+
+
+class MakerSettings(OperatorSettings):
+    maker_model: str | None = None
+    maker_base_url: str | None = None
+    maker_api_key: SecretStr | None = None
+    maker_command: str | None = None
+    maker_turns: PositiveInt = 60
+    maker_seconds: PositiveFloat = 900
+    anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        if self.maker_base_url and not self.maker_base_url.startswith(("http://", "https://")):
+            raise ValueError(f"{PREFIX}MAKER_BASE_URL must start with http:// or https://")
+        if self.maker_model and not self._choice.is_complete:
+            raise ValueError(
+                f"{PREFIX}MAKER_MODEL must be `anthropic:NAME` or `openai:NAME`,"
+                f" or a name that the server at {PREFIX}MAKER_BASE_URL knows."
+            )
+        return self
+
+    @property
+    def _choice(self) -> ModelChoice:
+        return ModelChoice(self.maker_model or "", self.maker_base_url)
+
+    @property
+    def endpoint(self) -> Endpoint | None:
+        """A vendor's own key is never sent to another server."""
+        if not self.maker_model:
+            return None
+        choice, given = self._choice, (self.maker_base_url or "").rstrip("/")
+        if choice.provider == "anthropic":
+            url, of_vendor = f"{given.removesuffix('/v1') or _ANTHROPIC}/v1", self.anthropic_api_key
+        else:
+            url, of_vendor = given or _OPENAI, self.openai_api_key
+        key = self.maker_api_key or (None if given else of_vendor)
+        return Endpoint(choice.provider, choice.name, url, key.get_secret_value().strip() if key else None)
+
+    def require_usable(self, checker_model: str) -> None:
+        """`checker_model` is the name of the Checker's, without its provider."""
+        endpoint = self.endpoint
+        if endpoint is None:
+            if self.maker_command:
+                return
+            raise MakerError(
+                f"No Maker is set up. Set `{PREFIX}MAKER_MODEL` for Pi, or `{PREFIX}MAKER_COMMAND` for another agent."
+            )
+        if is_same_model(endpoint.model, checker_model):
+            raise MakerError(
+                f"`{endpoint.model}` is set as both the Maker and the Checker. A model overlooks in review what it "
+                f"overlooked in writing, so it may not judge its own work. Choose another `{PREFIX}MAKER_MODEL` or "
+                f"`{PREFIX}CHECKER_MODEL`, or unset the latter."
+            )
+        if not endpoint.key and not self.maker_base_url:
+            variable = "ANTHROPIC_API_KEY" if endpoint.provider == "anthropic" else "OPENAI_API_KEY"
+            raise MakerError(f"The Maker's model needs a key. Set `{variable}` or `{PREFIX}MAKER_API_KEY`.")
+        if endpoint.key and not (endpoint.key.isascii() and endpoint.key.isprintable()):
+            raise MakerError("The key for the Maker's model holds a line break or a character that is not ASCII.")
