@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .context import Json
@@ -22,6 +22,10 @@ from .context import Json
 EVENTS_FILE = "MAKER_CHECKER_TEST_EVENTS"
 SELECTION_FILE = "MAKER_CHECKER_TEST_SELECTION"
 """Names a JSON list of the only tests that need to run, without their parameters. A recorder may ignore it."""
+SPARED_FILE = "MAKER_CHECKER_SPARED_TESTS"
+"""Names a JSON list of the ids of tests that need not run. A recorder may ignore it too."""
+TEST_LISTENERS: list[Callable[[str, str | None], None]] = []
+"""Each is told the id and the file of a test as it starts."""
 
 
 class EventLog:
@@ -32,6 +36,17 @@ class EventLog:
 
     def add(self, event: str, **fields: object) -> None:
         self._write(self._descriptor, self._encode({"event": event, **fields}).encode() + b"\n")
+
+    def add_running(self, place: Json) -> None:
+        self.add("running", **place)
+        for listener in TEST_LISTENERS:
+            listener(place["id"], place["file"])
+
+
+def listed_tests(variable: str) -> set[str] | None:
+    """The variable is taken away, so that runners which the tests start do not follow it."""
+    file = os.environ.pop(variable, None)
+    return set(json.loads(Path(file).read_text())) if file else None
 
 
 def read_events(file: Path) -> Iterator[Json]:

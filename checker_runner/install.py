@@ -14,6 +14,8 @@ from .python.pytest_version import settle_pytest
 from .shell import run_program, run_shell
 from .submodules import fetch_submodules
 
+_BUILD_TOOLS = ("setuptools", "setuptools_scm", "hatchling", "poetry/core")
+
 
 def observe(request: Json, context: Context) -> Json:
     Path.home().mkdir(parents=True, exist_ok=True)
@@ -37,6 +39,8 @@ def observe(request: Json, context: Context) -> Json:
         attempts.append({"command": command, **done._asdict()})
         if done.exit_code == 0 or done.timed_out:
             break
+    if is_new and done.exit_code == 0:
+        _compile_build_tools(context)
     settles = request["chooses_runner"] and done.exit_code == 0
     other_runner = settle_pytest(Path(environment), context, is_new=is_new) if settles else None
     return {"attempts": attempts, "missing_submodules": missing, "other_runner": other_runner}
@@ -54,10 +58,19 @@ def _lend_pip(environment: Path, context: Context) -> None:
     """Any script may call pip. Ours costs nothing to offer, and gives way to one that the project installs."""
     for folder in environment.glob("lib/*/site-packages"):
         (folder / "maker_checker_pip.pth").write_text(f"{context.tools / 'pip'}\n")
+    command = f"{environment}/bin/python -I {Path(__file__).parent}/python/pip_command.py {context.tools}/bin/uv"
     for script in (environment / "bin/pip", environment / "bin/pip3"):
         if not script.exists():
-            script.write_text(f'#!/bin/sh\nexec {environment}/bin/python -m pip "$@"\n')
+            script.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
             script.chmod(0o755)
+
+
+def _compile_build_tools(context: Context) -> None:
+    """uv copies them from its cache for every build, which would then compile them again. A copy has a new date."""
+    cache = Path(os.environ["UV_CACHE_DIR"])
+    if folders := [str(folder) for name in _BUILD_TOOLS for folder in cache.glob(f"archive*/*/{name}")]:
+        options = ["-q", "-j2", "-x", "/tests/", "--invalidation-mode", "checked-hash"]
+        run_program([sys.executable, "-I", "-m", "compileall", *options, *folders], context.seconds_left)
 
 
 def _uninstall_project(environment: str, context: Context) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from .context import Context, Json
-from .events import EVENTS_FILE, SELECTION_FILE, read_events
+from .events import EVENTS_FILE, SELECTION_FILE, SPARED_FILE, read_events
 from .node.recording import recording_environment as recording_node
 from .python.recording import recording_environment as recording_python
 from .shell import run_shell
@@ -23,18 +23,23 @@ def observe(request: Json, context: Context) -> Json:
     return run_tests(request["command"], context, request.get("only", ()))
 
 
-def run_tests(command: str, context: Context, only: Sequence[str] = ()) -> Json:
+def run_tests(command: str, context: Context, only: Sequence[str] = (), spared: Sequence[str] = ()) -> Json:
     folder = Path(tempfile.mkdtemp())
-    events, selection = folder / "events", folder / "selection"
+    events = folder / "events"
     events.touch()
     env = {EVENTS_FILE: str(events)}
     for recorder in RECORDERS:
         env.update(recorder())
-    if only:
-        selection.write_text(json.dumps(only))
-        env[SELECTION_FILE] = str(selection)
+    for variable, tests in ((SELECTION_FILE, only), (SPARED_FILE, spared)):
+        if tests:
+            (folder / variable).write_text(json.dumps(tests))
+            env[variable] = str(folder / variable)
     done = run_shell(command, context.seconds_left, env=env)
     return {**done._asdict(), **_fold(read_events(events), context)}
+
+
+def failing_in(run: Json) -> list[str]:
+    return [result["id"] for result in run["results"] if result["outcome"] in ("failed", "error")]
 
 
 def _fold(events: Iterable[Json], context: Context) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import importlib
+import json
 import sys
 import sysconfig
 import tempfile
@@ -11,21 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from ..context import Context, Json, StepError
-from ..tests import run_tests
+from ..tests import failing_in, run_tests
+from .bootstrap import bootstrap
+from .reach import reach_of
 
-# A .pth file starts it in every process of the test command. Two measurements in one process disturb each other,
-# so the project's own, if it has one, is kept from starting.
-_START = """\
-import os, sys
-if os.environ.get("MAKER_CHECKER_COVERAGE") and not hasattr(sys, "_maker_checker_coverage"):
-    sys.path.append({tools!r})
-    import coverage
-    sys.path.pop()
-    sys._maker_checker_coverage = coverage.Coverage(**{options!r})
-    sys._maker_checker_coverage._warn_no_data = sys._maker_checker_coverage._warn_preimported_source = False
-    sys._maker_checker_coverage.start()
-    coverage.Coverage.start = lambda self: self._init() or self._init_for_start()
-"""
 _NEVER_RUN = (
     r"if (\w+\.)?TYPE_CHECKING\b",
     r"if __name__ == .__main__.",
@@ -36,28 +26,43 @@ _NEVER_RUN = (
 
 
 def observe(request: Json, context: Context) -> Json:
+    """`modules` are measured, by their paths here and when installed; `paths` are those to be analysed."""
     folder, tools = Path(tempfile.mkdtemp()), str(context.tools / "coverage")
-    files = {str(context.root / path): path for path in request["paths"]}
+    files = {str(context.root / path): path for path in request["modules"]}
     # A project that is installed as a copy runs from there.
-    copies = {f"{sysconfig.get_path('purelib')}/{inside}": path for path, inside in request["paths"].items()}
+    files.update({f"{sysconfig.get_path('purelib')}/{inside}": path for path, inside in request["modules"].items()})
     options = {"data_file": f"{folder}/data", "data_suffix": True, "auto_data": True, "config_file": False}
-    start = _START.format(tools=tools, options={**options, "include": [*files, *copies]})
-    Path(sysconfig.get_path("purelib"), "maker_checker_coverage.pth").write_text(f"import sys; exec({start!r})\n")
-    run = run_tests(f"export MAKER_CHECKER_COVERAGE=1\n{request['command']}", context)
+    settings = {"tools": tools, "options": {**options, "include": list(files)}, "groups": f"{folder}/groups"}
+    (folder / "groups").touch()
+    (folder / "settings").write_text(json.dumps(settings))
+    hook = Path(sysconfig.get_path("purelib"), "maker_checker_coverage.pth")
+    hook.write_text(bootstrap("measuring", "start", f"{folder}/settings") + "\n")
+    run = run_tests(request["command"], context, spared=request["spared"])
     if run["timed_out"] or not run["finished"]:
         raise StepError("the tests did not finish while they were measured", run["output"])
     sys.path.append(tools)
     coverage = importlib.import_module("coverage")
     if not (data_files := list(folder.glob("data.*"))) and not run["results"]:
         raise StepError("the test command could not be measured", run["output"])
-    ran: dict[str, set[int]] = {path: set() for path in files.values()}
+    contexts = _contexts(coverage, data_files, files)
+    return {
+        "files": _analyse(coverage, {path: set(contexts[path]) for path in request["paths"]}, context),
+        "passed": sum(result["outcome"] == "passed" for result in run["results"]),
+        "failing": failing_in(run),
+        "reach": reach_of(contexts, folder / "groups", context),
+    }
+
+
+def _contexts(coverage: Any, data_files: list[Path], files: dict[str, str]) -> dict[str, dict[int, set[str]]]:
+    """For each line that ran, the groups of tests that ran it."""
+    contexts: dict[str, dict[int, set[str]]] = {path: {} for path in files.values()}
     for data_file in data_files:
         data = coverage.CoverageData(str(data_file))
         data.read()
-        for file, path in {**files, **copies}.items():
-            ran[path].update(data.lines(file) or ())
-    passed = sum(result["outcome"] == "passed" for result in run["results"])
-    return {"files": _analyse(coverage, ran, context), "passed": passed}
+        for file in data.measured_files() & files.keys():
+            for line, names in data.contexts_by_lineno(file).items():
+                contexts[files[file]].setdefault(line, set()).update(names)
+    return contexts
 
 
 def _analyse(coverage: Any, ran: dict[str, set[int]], context: Context) -> Json:

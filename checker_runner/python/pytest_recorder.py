@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from pathlib import Path
@@ -10,16 +9,17 @@ from typing import Any
 
 import pytest
 
-from ..events import SELECTION_FILE, EventLog
+from ..events import SELECTION_FILE, SPARED_FILE, EventLog, listed_tests
 from .recording import claim_events_file
 
 _EXCEPTION = re.compile(r"^(?:E\s+)?([\w.]*(?:Error|Exception|Exit|Warning|Failed|Interrupt))\b:? ?(.*)$", re.MULTILINE)
 
 
 class Recorder:
-    def __init__(self, log: EventLog, selection_file: str | None) -> None:
+    def __init__(self, log: EventLog) -> None:
         self._log = log
-        self._selection = set(json.loads(Path(selection_file).read_text())) if selection_file else None
+        self._selection = listed_tests(SELECTION_FILE)
+        self._spared = listed_tests(SPARED_FILE)
         self._start_folder = self._root = str(Path.cwd())
         log.add("start", runner="pytest")
 
@@ -33,6 +33,8 @@ class Recorder:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         if self._selection is not None:
             items[:] = [item for item in items if self._id(item.nodeid).partition("[")[0] in self._selection]
+        if self._spared:
+            items[:] = [item for item in items if self._id(item.nodeid) not in self._spared]
 
     def pytest_collection_finish(self, session: Any) -> None:
         self._log.add("collected", ids=[self._id(item.nodeid) for item in session.items])
@@ -42,7 +44,7 @@ class Recorder:
             self._result(report, "error" if report.failed else "skipped")
 
     def pytest_runtest_logstart(self, nodeid: str, location: Any) -> None:
-        self._log.add("running", **self._place(nodeid, location))
+        self._log.add_running(self._place(nodeid, location))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if report.failed:
@@ -82,7 +84,7 @@ def _describe(report: Any) -> dict[str, str]:
 
 # Made at import, which is before any conftest.py: one that ends the process still leaves the start on record.
 _events_file = claim_events_file()
-_waiting = [Recorder(EventLog(_events_file), os.environ.pop(SELECTION_FILE, None))] if _events_file else []
+_waiting = [Recorder(EventLog(_events_file))] if _events_file else []
 
 
 @pytest.hookimpl(trylast=True)

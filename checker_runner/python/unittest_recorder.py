@@ -8,7 +8,7 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from ..events import EventLog
+from ..events import SPARED_FILE, EventLog, listed_tests
 
 _OUTCOMES = {
     "addSuccess": "passed",
@@ -32,11 +32,21 @@ def record_unittest(claim_events_file: Callable[[], str | None]) -> None:
         make_result = runner._makeResult
         runner._makeResult = lambda: _recording(make_result(), log)
         runner.failfast = False
+        if spared := listed_tests(SPARED_FILE):
+            _leave_out(suite, spared)
         result = run(runner, suite)
         log.add("finish")
         return result
 
     unittest.TextTestRunner.run = recorded_run  # type: ignore[method-assign,assignment]
+
+
+def _leave_out(suite: Any, spared: set[str]) -> None:
+    if isinstance(suite, unittest.TestSuite):
+        kept: list[Any] = [test for test in suite if not (isinstance(test, unittest.TestCase) and test.id() in spared)]
+        suite._tests[:] = kept
+        for test in suite:
+            _leave_out(test, spared)
 
 
 def _recording(result: Any, log: EventLog) -> Any:
@@ -55,7 +65,7 @@ def _recording(result: Any, log: EventLog) -> Any:
     for method, outcome in _OUTCOMES.items():
         after(method, outcome_recorder(outcome))
     after("addSubTest", lambda test, _subtest, error: _add_result(log, test, "failed", error) if error else None)
-    after("startTest", lambda test: log.add("running", **_place(test)))
+    after("startTest", lambda test: log.add_running(_place(test)))
     return result
 
 

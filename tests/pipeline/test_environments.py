@@ -81,3 +81,11 @@ def test_version():
     report = check_repository(repo)
 
     assert (report.verdict, summary_of(report, "tests").summary) == ("PASS", "1 passed")
+
+
+def test_a_plain_pip_install_is_done_by_uv_and_any_other_by_pip(tmp_path):
+    contract = """\
+setup: pip install six && pip install --upgrade iniconfig
+criteria: [{id: log, run: 'cat /env/venv/lib/*/site-packages/{six,iniconfig}-*/INSTALLER', output: '(?s).+'}]
+"""
+    assert installs_seen(check(tmp_path, {"a.txt": ""}, {"a.txt": "x"}, contract=contract)) == ["uvpip"]

@@ -91,7 +91,7 @@ def _wanted(base: Survey, head: Survey, settings: Settings) -> dict[Place, Proje
             return dict.fromkeys(places, defaults)
     listed = settings.projects or (defaults,)
     paths = [project.path for project in listed]
-    wanted = {}
+    wanted: dict[Place, ProjectSettings] = {}
     for project in listed:
         commands = " ".join(filter(None, [project.tests, project.setup]))
         old, new = (survey.at(project.path, commands, paths) for survey in (base, head))
@@ -109,7 +109,7 @@ def _is_there(survey: Survey, place: Place, wanted: Mapping[Place, ProjectSettin
 
 def _moves(gone: Collection[Place], new: Collection[Place], change: Change) -> dict[Place, Place]:
     """For a project that has moved, where it was."""
-    moves = {}
+    moves: dict[Place, Place] = {}
     for old in gone:
         files = Folder(change.base, old.path)
         targets = Counter(

@@ -14,7 +14,7 @@ from maker_checker.core.findings import Value
 from maker_checker.core.project import Project
 from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Command, Ending, Mount, Outcome, Sandbox, Toolchain
 
-TREE, ENV, DOWNLOADS = "/work", "/env", "/downloads"
+TREE, ENV, DOWNLOADS, NOTES = "/work", "/env", "/downloads", "/notes"
 """Both sides have the same paths, so that an environment can serve another commit."""
 
 _SHARE_OF_TIME_LIMIT = 0.95
@@ -23,6 +23,7 @@ _INSTALL_VARIABLES = {
     "PIP_CACHE_DIR": f"{DOWNLOADS}/pip",
     "npm_config_cache": f"{DOWNLOADS}/npm",
 }
+_NOTES_VARIABLES = {"MYPY_CACHE_DIR": f"{NOTES}/mypy"}
 
 EvidenceT = TypeVar("EvidenceT", bound=Value)
 
@@ -38,6 +39,8 @@ class Step:
     """Whether the project's services are started first."""
     downloads: bool = False
     """Whether it may reach the package registries. Only for steps that install."""
+    keeps_notes: bool = False
+    """Whether it is quicker with a folder of its own, such as a tool's cache, from an earlier push."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,12 @@ class Runner:
         """Found when first needed, so that a project that is not run may want one that the machine lacks."""
         return self.sandbox.toolchain(self.project.python, self.project.image, self.cancel)
 
-    def observe(self, step: Step, workspace: Workspace, shape: type[EvidenceT]) -> EvidenceT:
-        """Whatever the step writes is thrown away."""
+    def observe(self, step: Step, workspace: Workspace, shape: type[EvidenceT], *more: Mount) -> EvidenceT:
+        """Whatever the step writes in the workspace is thrown away."""
         folders = {TREE: workspace.tree, ENV: workspace.env, DOWNLOADS: workspace.downloads if step.downloads else None}
         mounts = tuple(Mount(folder, target, Access.SCRATCH) for target, folder in folders.items() if folder)
         python = f"{ENV}/venv/bin/python" if workspace.env else self.toolchain.python
-        return evidence_of(self.call(step, mounts, python), shape)
+        return evidence_of(self.call(step, (*mounts, *more), python), shape)
 
     def call(self, step: Step, mounts: tuple[Mount, ...], python: str) -> Outcome:
         envelope = {
@@ -81,13 +84,14 @@ class Runner:
             },
             "seconds": self.sandbox.step_seconds * _SHARE_OF_TIME_LIMIT,
         }
-        has_env = any(mount.target == ENV for mount in mounts)
+        targets = {mount.target for mount in mounts}
+        variables = _INSTALL_VARIABLES if step.downloads else {"UV_OFFLINE": "1"}
         command = Command(
             argv=(python, "-I", f"{RUNNER}/__main__.py", step.name),
             toolchain=self.toolchain,
             mounts=mounts,
             cwd=TREE,
-            env=self._variables(has_env=has_env) | (_INSTALL_VARIABLES if step.downloads else {"UV_OFFLINE": "1"}),
+            env=self._variables(has_env=ENV in targets) | variables | (_NOTES_VARIABLES if NOTES in targets else {}),
             stdin=json.dumps(envelope, default=dict).encode(),
             install=step.downloads,
         )

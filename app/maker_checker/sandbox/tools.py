@@ -20,6 +20,7 @@ _REQUIREMENTS = {
     "coverage": [f"coverage==7.18.0{_NEW}", f"coverage==7.10.7{_OLD}"],
     "pip": [f"pip==26.3.1{_NEW}", f"pip==26.0.1{_OLD}"],
 }
+_NEEDS_NO_BYTECODE = r"^mypy/mypyc?/(?!__)"  # it ships compiled to C
 
 
 class Toolbox:
@@ -72,12 +73,16 @@ class Toolbox:
 
 
 def _install_script(python: str) -> str:
-    install = ["bin/uv", "pip", "install", "--quiet", "--no-config", "--compile-bytecode", "--python", python]
-    steps = [["cd", TOOLS], [python, "-I", f"{SUPERVISOR}/inside/fetch_uv.py", _UV_VERSION, "bin"]]
-    steps += [[*install, "--target", name, *requirements] for name, requirements in _REQUIREMENTS.items()]
-    steps += [["mv", "ruff/bin/ruff", "bin"], ["rm", "-r", "ruff"]]
-    steps += [["ln", "-s", python, f"bin/{name}"] for name in ("python", "python3")]
-    return "\n".join(shlex.join(step) for step in steps)
+    """The tools are installed side by side."""
+    install = shlex.join(["bin/uv", "pip", "install", "--quiet", "--no-config", "--python", python])
+    lines = [f"cd {TOOLS}", shlex.join([python, "-I", f"{SUPERVISOR}/inside/fetch_uv.py", _UV_VERSION, "bin"])]
+    for name, requirements in _REQUIREMENTS.items():
+        compiled = shlex.join([python, "-I", "-m", "compileall", "-q", "-x", _NEEDS_NO_BYTECODE, name])
+        lines.append(f"({install} --target {name} {shlex.join(requirements)} && {compiled}) & {name}=$!")
+    lines += [f"wait ${name}" for name in _REQUIREMENTS]
+    lines += ["mv ruff/bin/ruff bin", "rm -r ruff"]
+    lines += [shlex.join(["ln", "-s", python, f"bin/{name}"]) for name in ("python", "python3")]
+    return "\n".join(lines)
 
 
 def _own_sources() -> Iterable[tuple[str, bytes]]:

@@ -1,6 +1,6 @@
 """Install one side of a project, starting from a cached environment where one fits.
 
-The install command runs for every commit, since it may build or copy the project's own code.
+The install command runs once for every commit, since it may build or copy the project's own code.
 The cache only spares it the downloads and the dependencies.
 """
 
@@ -71,3 +71,19 @@ def keep_environment(runner: Runner, folder: Path, key: str, shelf: Shelf) -> No
         (folder / "downloads").rename(entry / "downloads")
 
     shelf.put(key, fill, runner.cancel)
+
+
+def keep_installed(installation: Installation, workspace: Workspace, key: str, shelf: Shelf, runner: Runner) -> None:
+    """The workspace is moved, and so must not be used again."""
+
+    def fill(entry: Path) -> None:
+        for name in ("tree", "env"):
+            workspace.tree.with_name(name).rename(entry / name)
+        (entry / "installation.json").write_text(installation.model_dump_json(), encoding="utf-8")
+
+    shelf.put(key, fill, runner.cancel)
+
+
+def kept_installed(entry: Path, environment: Path) -> tuple[Installation, Workspace]:
+    installation = Installation.model_validate_json((entry / "installation.json").read_bytes())
+    return installation, Workspace(entry / "tree", entry / "env", environment / "downloads")

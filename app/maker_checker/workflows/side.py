@@ -12,12 +12,21 @@ from typing import TypeVar, cast
 
 from maker_checker.core.checks.install import Installation
 from maker_checker.core.evidence import NoEvidenceError
+from maker_checker.core.findings import Value
 from maker_checker.core.project import Project
 from maker_checker.git.checkout import check_out
 from maker_checker.git.tree import GitTree
 from maker_checker.sandbox.cache import Shelf, digest
-from maker_checker.sandbox.runner import EvidenceT, Runner, Step, Workspace
-from maker_checker.workflows.environment import cached_environment, environment_key, install, keep_environment
+from maker_checker.sandbox.interface import Access, Mount
+from maker_checker.sandbox.runner import NOTES, EvidenceT, Runner, Step, Workspace
+from maker_checker.workflows.environment import (
+    cached_environment,
+    environment_key,
+    install,
+    keep_environment,
+    keep_installed,
+    kept_installed,
+)
 
 T = TypeVar("T")
 
@@ -57,25 +66,48 @@ class Side:
     def environment_key(self) -> str:
         return environment_key(self.tree, self.runner)
 
+    @property
+    def has_environment(self) -> bool:
+        """Whether an earlier check has left one to start from."""
+        return self.storage.shelf.has(self.environment_key)
+
     def install(self) -> Installation:
         return self._installed()[0]
 
     def install_from_scratch(self) -> Installation:
         """Using no cache. It is not used for later steps."""
-        return self._once("scratch", lambda: self._install(None))[0]
+        return self.once("scratch", lambda: self._install(None))[0]
 
     def observe(self, step: Step, shape: type[EvidenceT], *, attempt: int = 0, installed: bool = True) -> EvidenceT:
         """Asking again gives the same evidence; only a new `attempt` runs the step again. Raises `NoEvidenceError`."""
-        key = digest(_runner_version(), self.tree.commit, self.environment_key, self.project, step, installed)
+        subject = digest(self.tree.commit, step, installed)
 
         def run() -> EvidenceT:
-            return self.runner.observe(step, self._workspace() if installed else self._pristine(), shape)
+            workspace = self._workspace() if installed else self._pristine()
+            if step.keeps_notes and attempt == 0 and not self.storage.keeps_evidence:
+                return self._with_notes(step, workspace, shape)
+            return self.runner.observe(step, workspace, shape)
 
         # A rerun is there to doubt the first run, so it is never taken from the cache.
         keep = self.storage.keeps_evidence and attempt == 0 and not self.storage.fresh
-        return self._once(f"{key} {attempt}", (lambda: self._through_cache(key, shape, run)) if keep else run)
+        return self.once(f"{subject} {attempt}", (lambda: self._through_cache(subject, shape, run)) if keep else run)
 
-    def _once(self, key: str, work: Callable[[], T]) -> T:
+    def recall(self, subject: object, shape: type[EvidenceT]) -> EvidenceT | None:
+        """What an earlier check of this side, with the same environment, has remembered."""
+        with self.storage.shelf.borrow(self._key(subject)) as entry:
+            return shape.model_validate_json((entry / "evidence.json").read_bytes()) if entry else None
+
+    def remember(self, subject: object, evidence: Value) -> None:
+        def fill(entry: Path) -> None:
+            (entry / "evidence.json").write_text(evidence.model_dump_json(), encoding="utf-8")
+
+        self.storage.shelf.put(self._key(subject), fill, self.runner.cancel)
+
+    def _key(self, subject: object) -> str:
+        return digest(_runner_version(), self.environment_key, self.project, subject)
+
+    def once(self, key: str, work: Callable[[], T]) -> T:
+        """Whoever asks first does the work, and the others wait for its result."""
         with self._locks.setdefault(key, threading.Lock()):
             if key not in self._done:
                 try:
@@ -86,17 +118,24 @@ class Side:
             raise done
         return cast(T, done)
 
-    def _through_cache(self, key: str, shape: type[EvidenceT], run: Callable[[], EvidenceT]) -> EvidenceT:
-        with self.storage.shelf.borrow(key) as entry:
-            if entry:
-                return shape.model_validate_json((entry / "evidence.json").read_bytes())
+    def _through_cache(self, subject: str, shape: type[EvidenceT], run: Callable[[], EvidenceT]) -> EvidenceT:
+        if known := self.recall(subject, shape):
+            return known
         evidence = run()
-
-        def fill(entry: Path) -> None:
-            (entry / "evidence.json").write_text(evidence.model_dump_json(), encoding="utf-8")
-
         if not getattr(evidence, "timed_out", False):
-            self.storage.shelf.put(key, fill, self.runner.cancel)
+            self.remember(subject, evidence)
+        return evidence
+
+    def _with_notes(self, step: Step, workspace: Workspace, shape: type[EvidenceT]) -> EvidenceT:
+        """The first check of a change leaves the notes from which later ones start."""
+        key, shelf = self._key(("notes", step)), self.storage.shelf
+        with shelf.borrow(key) as entry:
+            if entry:
+                return self.runner.observe(step, workspace, shape, Mount(entry / "notes", NOTES, Access.SCRATCH))
+        notes = self.storage.folder / f"notes-{key}"
+        notes.mkdir()
+        evidence = self.runner.observe(step, workspace, shape, Mount(notes, NOTES, Access.WRITE))
+        shelf.put(key, lambda entry: self.runner.sandbox.copy(notes, entry / "notes"), self.runner.cancel)
         return evidence
 
     def _workspace(self) -> Workspace:
@@ -106,10 +145,24 @@ class Side:
         return workspace
 
     def _pristine(self) -> Workspace:
-        return self._once("pristine", lambda: Workspace(self._check_out()))
+        return self.once("pristine", lambda: Workspace(self._check_out()))
 
     def _installed(self) -> tuple[Installation, Workspace]:
-        return self._once("installed", self._install_with_cache)
+        return self.once("installed", self._install_once if self.storage.keeps_evidence else self._install_with_cache)
+
+    def _install_once(self) -> tuple[Installation, Workspace]:
+        """Every push of every change is compared with this commit, so it is kept as installed."""
+        key, shelf = self._key(("installed", self.tree.commit)), self.storage.shelf
+        if self.storage.fresh or not self.project.setups:
+            return self._install_with_cache()
+        if not (shelf.has(key) and self.has_environment):
+            installation, workspace = self._install_with_cache()
+            if not installation.is_flawless or (shelf.folder / key).exists():
+                return installation, workspace
+            keep_installed(installation, workspace, key, shelf, self.runner)
+        entry = self.storage.borrowed.enter_context(shelf.borrow(key))
+        environment = self.storage.borrowed.enter_context(shelf.borrow(self.environment_key))
+        return kept_installed(entry, environment) if entry and environment else self._install_with_cache()
 
     def _install_with_cache(self) -> tuple[Installation, Workspace]:
         if not self.project.setups:
@@ -122,7 +175,7 @@ class Side:
         cached = self.storage.borrowed.enter_context(cached_environment(key, shelves))
         installation, workspace = self._install(cached)
         if cached and not installation.succeeded:
-            cached, (installation, workspace) = None, self._once("scratch", lambda: self._install(None))
+            cached, (installation, workspace) = None, self.once("scratch", lambda: self._install(None))
         if installation.succeeded and not cached:
             keep_environment(self.runner, workspace.tree.parent, key, self.storage.shelf)
             kept = self.storage.borrowed.enter_context(self.storage.shelf.borrow(key))

@@ -12,18 +12,10 @@ from pathlib import Path
 from ...context import Context, Json, StepError
 from ...events import EventLog, read_events
 from ...shell import run_program
+from ..bootstrap import bootstrap
 
-_LOADER = str(Path(__file__).parents[2] / "__main__.py")
 # A search counts its own CPU time, so that a busy machine does not shorten it. This only ends one that hangs.
 _WALL_SECONDS_PER_CPU_SECOND = 15
-
-
-def bootstrap(module: str, function: str, argument: str) -> str:
-    """One line of Python that calls a function of this package."""
-    return (
-        f"import importlib, runpy; runpy.run_path({_LOADER!r})['load_package'](); "
-        f"importlib.import_module('{__package__}.{module}').{function}({argument!r})"
-    )
 
 
 def observe(request: Json, context: Context) -> Json:
@@ -32,7 +24,7 @@ def observe(request: Json, context: Context) -> Json:
     log, job = folder / "cases", folder / "job"
     log.touch()
     job.write_text(json.dumps({"request": {**request, "root": context.root}, "context": context}, default=str))
-    code = "import sys; del sys.path[0]; " + bootstrap("worker", "work", str(folder))
+    code = "import sys; del sys.path[0]; " + bootstrap("edges.worker", "work", str(folder))
     seconds = min(context.seconds_left, request["seconds"] * _WALL_SECONDS_PER_CPU_SECOND)
     done = run_program([sys.executable, "-sBc", code], seconds, env={"PYTHONHASHSEED": str(request["seed"])})
     events = list(read_events(log))

@@ -2,10 +2,11 @@
 
 import shlex
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
 from maker_checker.core.change import Change, FileChange
+from maker_checker.core.checks.reach import Reach
 from maker_checker.core.evidence import Line
 from maker_checker.core.findings import Finding, Value
 from maker_checker.core.languages.python.layout import Layout
@@ -13,6 +14,7 @@ from maker_checker.core.project import Project
 from maker_checker.core.results import CheckResult, counted
 
 _MOST_RANGES = 12
+_MOST_MODULES = 1000
 
 
 class FileCoverage(Value):
@@ -26,15 +28,22 @@ class Coverage(Value):
     files: dict[str, FileCoverage]
     passed: int
     """How many tests passed while they were measured."""
+    failing: tuple[str, ...] = ()
+    reach: Reach = Reach()
 
 
-def files_to_measure(change: Change, layout: Layout) -> dict[str, str]:
-    """The modules that gain code, each with the path that it has when it is installed."""
+def files_to_judge(change: Change, layout: Layout) -> list[str]:
+    """The modules that gain code."""
     changed = {file.new_path for file in change.files if _code_lines(file)}
+    return [path for name, path in layout.modules.items() if path in changed and "migrations" not in name.split(".")]
+
+
+def files_to_measure(judged: Collection[str], layout: Layout) -> dict[str, str]:
+    """Each with the path that it has when it is installed. A later push may change others, so those count too."""
     return {
         path: "/".join(path.split("/")[-(module.count(".") + 1 + path.endswith("/__init__.py")) :])
         for module, path in layout.modules.items()
-        if path in changed and "migrations" not in module.split(".")
+        if len(layout.modules) <= _MOST_MODULES or path in judged
     }
 
 

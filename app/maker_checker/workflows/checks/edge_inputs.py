@@ -1,6 +1,7 @@
 """Record the tests' calls, vary them on the head, replay them on the base, and confirm what differs."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from maker_checker.core.checks.edge_inputs import findings
 from maker_checker.core.checks.edge_inputs.code import ChangedCode, Sources
@@ -11,6 +12,7 @@ from maker_checker.core.checks.edge_inputs.weighing import Difference, Scales
 from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.core.results import CheckResult, skipped
 from maker_checker.sandbox.runner import Step
+from maker_checker.workflows.checks.sparing import with_fewer_tests
 from maker_checker.workflows.side import Side
 from maker_checker.workflows.trial import Trial, side_by_side
 
@@ -75,14 +77,15 @@ def _record_base(trial: Trial, code: ChangedCode) -> Recording:
 
 
 def _record_head(trial: Trial, code: ChangedCode) -> Recording:
-    return _record(trial.head, code.head, [function.name for function in code.entries])
+    record = partial(_record, trial.head, code.head, [function.name for function in code.entries])
+    return with_fewer_tests(trial, record) or record()
 
 
-def _record(side: Side, sources: Sources, changed: Sequence[str]) -> Recording:
+def _record(side: Side, sources: Sources, changed: Sequence[str], spared: Sequence[str] = ()) -> Recording:
     if not side.project.tests:
         return Recording()
     request = {**_about(sources, RECORDING_CPU_SECONDS), "command": side.project.tests, "changed": changed}
-    return side.observe(Step("python.edges.record", request), Recording)
+    return side.observe(Step("python.edges.record", {**request, "spared": spared}), Recording)
 
 
 def _confirmed(suspects: Sequence[Difference], base: Side | None, head: Side, code: ChangedCode) -> list[Difference]:

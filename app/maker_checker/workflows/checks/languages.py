@@ -22,10 +22,10 @@ SUPPORT: Mapping[str, Support] = {
         {
             "tests": check_tests,
             "edge_inputs": check_edge_inputs,
-            "types": check_python_types,
-            "package": check_package,
-            "tampering": check_python_tampering,
             "coverage": check_coverage,
+            "package": check_package,
+            "types": check_python_types,
+            "tampering": check_python_tampering,
             "doctests": check_doctests,
             "api": check_api,
             "imports": check_imports,

@@ -7,6 +7,7 @@ from maker_checker.core.project import Folder
 from maker_checker.core.results import CheckResult, skipped
 from maker_checker.sandbox.runner import Step
 from maker_checker.workflows.checks.broken_base import unless_base_is_broken
+from maker_checker.workflows.checks.sparing import earlier_push_key
 from maker_checker.workflows.trial import Trial, confirming, side_by_side
 
 _STEP = Step("python.package", {"not_imported": scope.NOT_IMPORTED}, downloads=True)
@@ -20,11 +21,18 @@ def check_package(trial: Trial) -> CheckResult:
     if not scope.can_matter(change, project):
         return skipped("nothing has changed that a build, an import or a command depends on")
 
+    # What `can_matter` says of a change holds between two of its pushes as well.
+    subject = ("package", earlier_push_key(trial), scope.added_imports(change))
+    earlier = None if scope.has_commands(change, project) else trial.head.recall(subject, Package)
+
     def look(attempt: int) -> CheckResult:
         base, head = side_by_side(
             lambda: trial.observe_base(_STEP, Package, attempt=attempt) if on_base else None,
-            lambda: trial.head.observe(_STEP, Package, attempt=attempt),
+            lambda: earlier if earlier and not attempt else trial.head.observe(_STEP, Package, attempt=attempt),
         )
-        return judge(Sides(base, head, change, project))
+        result = judge(Sides(base, head, change, project))
+        if not (result.findings or result.not_checked):
+            trial.head.remember(subject, head)
+        return result
 
     return unless_base_is_broken(trial, "package", lambda: confirming(look))

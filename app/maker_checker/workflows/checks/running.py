@@ -16,7 +16,7 @@ from maker_checker.workflows.checks.languages import SUPPORT
 from maker_checker.workflows.request import CheckRequest
 from maker_checker.workflows.trial import Trial
 
-CHECKS_AT_ONCE = min(max(os.cpu_count() or 1, 2), 4)
+CHECKS_AT_ONCE = min(max(os.cpu_count() or 1, 3), 4)
 
 
 def run_checks(trials: Sequence[Trial], request: CheckRequest) -> list[CheckResult]:

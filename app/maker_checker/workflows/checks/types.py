@@ -35,7 +35,7 @@ def compare_types(trial: Trial, step: str, check_of: Callable[[Side], TypeCheck 
     settings = base_settings(trial.change, check.settings_files) if trial.base else {}
     if not check.finds_settings:
         settings = {path: text for path, text in settings.items() if text is not None}
-    head_step = Step(step, {"command": check.command}, files=settings)
+    head_step = Step(step, {"command": check.command}, files=settings, keeps_notes=step == "python.types")
 
     def look(attempt: int) -> CheckResult:
         head = trial.head.observe(head_step, TypeRun, attempt=attempt)

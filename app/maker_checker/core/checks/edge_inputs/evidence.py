@@ -39,6 +39,7 @@ class Recording(Value):
     calls: tuple[Case, ...] = ()
     raised: tuple[Escaped, ...] = ()
     """The exceptions that reached a test."""
+    failing: tuple[str, ...] = ()
     timed_out: bool = False
 
 

@@ -60,7 +60,8 @@ class Scales:
         changed = [(found, place) for found, place in functions if self.code.has_changed(found)]
         if not (changed or functions):
             entry = self.code.head.function(pair.case.entry)
-            return Difference(kind, pair, pair.case.entry, entry and Place(module=entry.module, line=entry.span[0]), "")
+            start = Place(module=entry.module, line=entry.span[0]) if entry else None
+            return Difference(kind, pair, pair.case.entry, start, "")
         function, place = (changed or functions)[-1]
         excuse = ""
         if site and kind in (Kind.CRASH, Kind.OUTPUT):

@@ -22,13 +22,21 @@ def is_built(metadata: Metadata) -> bool:
 
 def can_matter(change: Change, project: Project) -> bool:
     """The body of a function matters only if it imports something, or if a command might run it."""
-    folder = Folder(change.head, project.path)
-    has_commands = any(path.endswith("__main__.py") for path in folder.paths) or any(
-        re.search(r"scripts|entry.points", text_of(folder, name)) for name in BUILD_FILES
-    )
+    commands = has_commands(change, project)
     modules = set(layout_of(change.head, project).modules.values())
     files = [file for file in project.changed_files(change) if not _is_inert(file)]
-    return any(has_commands or file.new_path not in modules or not _only_bodies(file, change) for file in files)
+    return any(commands or file.new_path not in modules or not _only_bodies(file, change) for file in files)
+
+
+def has_commands(change: Change, project: Project) -> bool:
+    folder = Folder(change.head, project.path)
+    return any(path.endswith("__main__.py") for path in folder.paths) or any(
+        re.search(r"scripts|entry.points", text_of(folder, name)) for name in BUILD_FILES
+    )
+
+
+def added_imports(change: Change) -> list[tuple[str | None, str]]:
+    return [(file.new_path, line) for file in change.files for line in file.added_lines.values() if "import" in line]
 
 
 def _is_inert(file: FileChange) -> bool:

@@ -62,7 +62,7 @@ class Setups:
         if not self._itself():
             return
         if "build-system" in metadata.pyproject:
-            yield _joined(["pip", "install", ".", *plain])
+            yield _joined(["python", "-m", "pip", "install", ".", *plain])
         elif "setup.py" in metadata.folder.paths:  # it may import its dependencies, or what setuptools has dropped
             tools = ["setuptools<80", "wheel"]
             yield _joined([*_INSTALL, *tools, *plain], [*_INSTALL, "--no-build-isolation", "-e", "."])

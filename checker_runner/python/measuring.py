@@ -1,0 +1,50 @@
+"""Start coverage.py in a process of the test command, and tell it which tests are running."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+import time
+from typing import Any
+
+from ..events import TEST_LISTENERS, EventLog
+
+_SHORTEST_GROUP_SECONDS = 0.1
+_SHARE_FOR_SWITCHING = 0.03
+
+
+def start(settings_file: str) -> None:
+    if hasattr(sys, "_maker_checker_coverage"):
+        return
+    with open(settings_file, encoding="utf-8") as file:  # noqa: PTH123 - pathlib would slow every process
+        settings = json.load(file)
+    sys.path.append(settings["tools"])
+    coverage = importlib.import_module("coverage")
+    sys.path.pop()
+    measurement = vars(sys)["_maker_checker_coverage"] = coverage.Coverage(**settings["options"])
+    measurement._warn_no_data = measurement._warn_preimported_source = False
+    measurement.set_option("run:core", "ctrace")  # the newer core has no contexts
+    measurement.start()
+    # Two measurements in one process disturb each other, so the project's own is kept from starting.
+    coverage.Coverage.start = lambda self: self._init() or self._init_for_start()
+    TEST_LISTENERS.append(_Groups(measurement, EventLog(settings["groups"])).add)
+
+
+class _Groups:
+    """A switch of context writes to disk, so quick tests that follow one another share one."""
+
+    def __init__(self, measurement: Any, log: EventLog) -> None:
+        self._measurement = measurement
+        self._log = log
+        self._clock = time.monotonic  # kept, since tests freeze time
+        self._name = ""
+        self._ends = 0.0
+
+    def add(self, test: str, file: str | None) -> None:
+        if (now := self._clock()) >= self._ends:
+            self._name = f"{os.getpid()} {now}"
+            self._measurement.switch_context(self._name)
+            self._ends = now + max(_SHORTEST_GROUP_SECONDS, (self._clock() - now) / _SHARE_FOR_SWITCHING)
+        self._log.add("test", group=self._name, id=test, file=file)
