@@ -16,7 +16,7 @@ from tests.support.repos import commit, git, new_repository
 from tests.support.sandbox import share_tools
 
 CONTRACT = ".maker-checker/contract.yml"
-DATA_DIR = Path(__file__).parents[2] / ".cache" / "checking"
+DATA_DIR = (Path(__file__).parents[2] / ".cache" / "checking").resolve()
 
 PRICES = "shop/prices.py"
 PRICE_TESTS = "tests/test_prices.py"
