@@ -11,8 +11,7 @@ from typing import Any
 
 from ..events import TEST_LISTENERS, EventLog
 
-_SHORTEST_GROUP_SECONDS = 0.1
-_SHARE_FOR_SWITCHING = 0.03
+_GROUP_SECONDS = 0.25
 
 
 def start(settings_file: str) -> None:
@@ -46,5 +45,5 @@ class _Groups:
         if (now := self._clock()) >= self._ends:
             self._name = f"{os.getpid()} {now}"
             self._measurement.switch_context(self._name)
-            self._ends = now + max(_SHORTEST_GROUP_SECONDS, (self._clock() - now) / _SHARE_FOR_SWITCHING)
+            self._ends = self._clock() + _GROUP_SECONDS
         self._log.add("test", group=self._name, id=test, file=file)

@@ -13,7 +13,6 @@ from tests.support.shop import (
     ENDLESS,
     GOOD,
     KNOWLEDGE,
-    SLOW,
     conclusions,
     recorded_commits,
     review_of,
@@ -102,11 +101,9 @@ def test_a_check_that_cannot_fetch_still_ends_and_is_not_green(repo, github):
 
 
 def test_a_report_that_github_refuses_still_gives_its_conclusion(repo, github):
-    pr = repo.open_pull(BAD | SLOW)
-    running(pr)
-    github.faults.fail_next("GET", "/annotations$", status=422)
+    github.faults.fail_next("GET", r"/check-runs/\d+$", status=422)  # asked only for a report with annotations
 
-    run = pr.wait_for_check()
+    run = repo.open_pull(BAD).wait_for_check()
 
     assert run.conclusion == "failure"
     assert "GitHub refused the full report" in run.summary

@@ -20,7 +20,7 @@ from shop import prices
 
 class Prices(unittest.TestCase):
     def tearDown(self):
-        time.sleep(0.15)
+        time.sleep(0.3)  # quicker tests are not told apart
 
     def test_label(self):
         assert prices.label(150) == "1.50 EUR"
