@@ -83,14 +83,12 @@ def test_edits_to_the_contract_are_dropped_and_the_key_is_nowhere_in_the_sandbox
     assert KEY not in requests[-1].text
 
 
-def test_a_refused_key_is_an_error_at_once(with_pi):
-    made, [request] = with_pi(Fail(401, f"Wrong key: {KEY}"), model="anthropic:some-new-model")
+@pytest.mark.parametrize(("model", "is_known_to_pi"), [("claude-haiku-4-5", True), ("claude-haiku", False)])
+def test_a_refused_key_is_an_error_at_once(with_pi, model, is_known_to_pi):
+    made, [request] = with_pi(Fail(401, f"Wrong key: {KEY}"), model=f"anthropic:{model}")
 
-    assert (request.path, request.body["model"], request.headers["x-api-key"]) == (
-        "/v1/messages",
-        "some-new-model",
-        KEY,
-    )
+    assert (request.path, request.body["model"], request.headers["x-api-key"]) == ("/v1/messages", model, KEY)
+    assert ("thinking" in request.body) == is_known_to_pi, "an unknown model gets no other model's options"
     assert (made.exit_code, made.reasons) == (2, "The Maker's model gave no answer: it refused the key (HTTP 401)")
 
 

@@ -10,11 +10,11 @@ from maker_checker.core.contract.model import Criterion
 from maker_checker.core.lessons import Lessons, Skill
 from maker_checker.core.making.rounds import Round
 from maker_checker.core.report import Report
-from maker_checker.render.budget import paragraphs
+from maker_checker.render.budget import fit, paragraphs
 from maker_checker.render.making import verbatim
 
 LONG_FILE_LINES = 400
-_LONG_FILES_NAMED = 30
+_LIST_BYTES = 3000
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Brief:
                 *map(_skill, self._skills(paths))
             ),
             f"Files of more than {LONG_FILE_LINES} lines: edit, do not rewrite": _long_files(line_counts, paths),
-            "Files that this change has touched so far": "\n".join(sorted(changed)),
+            "Files that this change has touched so far": fit(sorted(changed), str, _LIST_BYTES),
             "What became of your last round": "\n".join(filter(None, (last.failure, *last.remarks))) if last else "",
             "The Checker's full report on the code in your folder. Fix each finding that is `blocking`": (
                 report.model_dump_json(indent=1) if report else ""
@@ -77,5 +77,4 @@ def _skill(skill: Skill) -> str:
 def _long_files(line_counts: Mapping[str, int], at_hand: frozenset[str]) -> str:
     long = [path for path, count in line_counts.items() if count > LONG_FILE_LINES]
     long.sort(key=lambda path: (path not in at_hand, -line_counts[path]))
-    lines = [f"{path} ({line_counts[path]} lines)" for path in long[:_LONG_FILES_NAMED]]
-    return "\n".join([*lines, f"and {len(long) - len(lines)} more"] if len(long) > len(lines) else lines)
+    return fit(long, lambda path: f"{path} ({line_counts[path]} lines)", _LIST_BYTES)

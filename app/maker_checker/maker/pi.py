@@ -3,7 +3,7 @@
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from posixpath import join, normpath
@@ -21,6 +21,7 @@ from maker_checker.settings import PREFIX
 VERSION = "1.10.0"
 _PACKAGE = "@earendil-works/pi-coding-agent"
 _OLDEST_NODE = (22, 19)
+_APIS = {"anthropic": "anthropic-messages", "openai": "openai-responses", "openai-chat": "openai-completions"}
 _SETTINGS_FOLDER = "/tmp/pi"
 _WRITE_SETTINGS = f'mkdir {_SETTINGS_FOLDER} && printf %s "$PI_MODELS" > {_SETTINGS_FOLDER}/models.json && exec "$@"'
 # Nothing in the repository may configure Pi or add to its prompt.
@@ -41,11 +42,15 @@ class Pi:
         installed = folders.build_once(
             self.home / f"pi-{VERSION.replace('.', '-')}", lambda draft: self._install(draft, toolchain, cancel), cancel
         )
-        provider, model, settings = _provider(self.endpoint)
-        program = ("node", f"{OWN_FILES}/node_modules/.bin/pi", *_OPTIONS, "--provider", provider, "--model", model)
-        models = json.dumps({"providers": {provider: settings | {"apiKey": relay.NO_KEY}}})
-        env = {"PI_CODING_AGENT_DIR": _SETTINGS_FOLDER, "PI_MODELS": models}
-        return Start(("sh", "-c", _WRITE_SETTINGS, "sh", *program), env, (Mount(installed, OWN_FILES),))
+        provider, model = self.endpoint.provider, self.endpoint.model
+        settings: dict[str, object] = {"baseUrl": relay.ADDRESS + ("" if provider == "anthropic" else "/v1")}
+        listing = _pi(installed, provider, settings, "--offline", "--list-models", provider)
+        if provider == "openai-chat" or not self._lists_model(listing, toolchain, cancel):
+            # Pi would lend an unknown model the options of the vendor's newest, and read `:` and `/` in its name as
+            # syntax. So it is told of a plain model, and the relay puts the real name in.
+            settings |= {"api": _APIS[provider], "models": [{"id": "maker"}]}
+            provider, model = "relay", "maker"
+        return _pi(installed, provider, settings, *_OPTIONS, "--provider", provider, "--model", model)
 
     def read(self, outcome: Outcome) -> Shift:
         """Pi exits with 0 even when the model has failed, so its last message decides."""
@@ -66,6 +71,11 @@ class Pi:
         else:
             failure = ""
         return Shift(failure, tuple(outside))
+
+    def _lists_model(self, listing: Start, toolchain: Toolchain, cancel: threading.Event) -> bool:
+        table = self.sandbox.run(Command(listing.argv, toolchain, listing.mounts, env=listing.env), cancel).stdout
+        rows = (row.split()[:2] for row in table.decode(errors="replace").splitlines())
+        return [self.endpoint.provider, self.endpoint.model] in rows
 
     def _require_node(self, toolchain: Toolchain, cancel: threading.Event) -> None:
         said = self.sandbox.run(Command(("sh", "-c", "node --version"), toolchain), cancel).stdout.decode().strip()
@@ -98,18 +108,10 @@ class Pi:
         raise MakerError(f"Cannot install Pi {VERSION}. {cause}")
 
 
-def _provider(endpoint: Endpoint) -> tuple[str, str, dict[str, object]]:
-    """Pi's names for the provider and the model, and the provider's settings."""
-    if endpoint.provider == "anthropic":
-        return "anthropic", endpoint.model, {"baseUrl": relay.ADDRESS}
-    if endpoint.provider == "openai":
-        return "openai", endpoint.model, {"baseUrl": f"{relay.ADDRESS}/v1"}
-    # Pi would read `:` and `/` in a server's own name as its syntax. The relay puts the real name in.
-    return (
-        "relay",
-        "maker",
-        {"baseUrl": f"{relay.ADDRESS}/v1", "api": "openai-completions", "models": [{"id": "maker"}]},
-    )
+def _pi(installed: Path, provider: str, settings: Mapping[str, object], *arguments: str) -> Start:
+    models = json.dumps({"providers": {provider: {**settings, "apiKey": relay.NO_KEY}}})
+    argv = ("sh", "-c", _WRITE_SETTINGS, "sh", "node", f"{OWN_FILES}/node_modules/.bin/pi", *arguments)
+    return Start(argv, {"PI_CODING_AGENT_DIR": _SETTINGS_FOLDER, "PI_MODELS": models}, (Mount(installed, OWN_FILES),))
 
 
 def _is_outside(path: str) -> bool:
