@@ -102,6 +102,12 @@ def test_a_fork_gets_a_patch_that_applies(repo, maker, tmp_path):
     assert ((clone / "price.txt").read_text(), pr.head_sha, repo.tip(pr.branch)) == ("12\n", start, None)
 
 
+def test_the_maker_is_not_started_on_what_it_may_not_mend(repo, maker):
+    pr = failing(repo, {SPRINT: "criterea: []\n"})
+
+    assert "contract is invalid" in say(pr, "/checker fix", by="rita")
+
+
 def test_a_push_stops_the_maker_and_is_not_overwritten(repo, maker):
     pr, over = failing(repo), threading.Event()
     maker.script = lambda _request: over.wait() and Say("12")

@@ -13,6 +13,9 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
 
 
+FormatOption = Annotated[Format, typer.Option("--format", case_sensitive=False, help="The report's form.")]
+
+
 def check(
     path: Annotated[Path, typer.Argument(help="A git repository, or a folder in one.")] = Path(),
     base: Annotated[
@@ -21,9 +24,7 @@ def check(
     head: Annotated[
         str | None, typer.Option(metavar="REF", show_default="the working tree", help="What to check.")
     ] = None,
-    output_format: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="The report's form.")
-    ] = Format.TEXT,
+    output_format: FormatOption = Format.TEXT,
     agree: Annotated[bool, typer.Option("--agree", help="Adopt the contract as it stands in the head.")] = False,
     learn: Annotated[bool, typer.Option("--learn", help="Commit the review to the local knowledge branch.")] = False,
 ) -> None:

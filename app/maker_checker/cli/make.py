@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from maker_checker.cli.check import Format
+from maker_checker.cli.check import Format, FormatOption
 
 
 def make(
@@ -19,9 +19,7 @@ def make(
     branch: Annotated[
         str | None, typer.Option(metavar="NAME", show_default="from the task", help="The new branch.")
     ] = None,
-    output_format: Annotated[
-        Format, typer.Option("--format", case_sensitive=False, help="The report's form.")
-    ] = Format.TEXT,
+    output_format: FormatOption = Format.TEXT,
     yes: Annotated[bool, typer.Option("--yes", help="Confirm a drafted contract without being asked.")] = False,
 ) -> None:
     """Have a coding agent do a task on a new branch, checked round by round. Exits as `check` does."""

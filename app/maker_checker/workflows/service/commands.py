@@ -137,6 +137,8 @@ def _fix(call: Call) -> Effect:
         raise RefusedError(f"{commit} has passed, so there is nothing to fix.")
     if not is_fixable(check.report):
         raise RefusedError(f"the verdict on {commit} is {check.report.verdict}, for a reason that needs a person.")
+    if any(finding.check == "contract" for finding in check.report.blocking):
+        raise RefusedError("this pull request's contract is invalid, and the Maker may not edit one. Mend it first.")
     return _errand(call, "fix", f"The Maker is starting from {code(commit)}. Its result will follow in a comment.")
 
 
