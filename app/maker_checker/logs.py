@@ -18,7 +18,10 @@ _SECRET_SHAPES = re.compile(
     r"|(?<=://)[^/\s@:]*:[^/\s]+(?=@)",  # the password in an address
     re.DOTALL,
 )
-_CHATTY_LIBRARIES = ("alembic", "dbos", "hishel", "httpcore", "httpx", "markdown_it", "uvicorn")
+_CHATTY_LIBRARIES = (
+    *("alembic", "dbos", "hishel", "httpcore", "httpx", "markdown_it", "uvicorn"),
+    *("anthropic", "httpcore2", "httpx2", "openai"),
+)
 
 
 def redact(text: str, secrets: Iterable[str] = ()) -> str:

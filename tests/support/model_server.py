@@ -127,7 +127,10 @@ def _completion(reply, call_id):
         message = {"tool_calls": [{"index": 0, "id": call_id, "type": "function", "function": function}]}
         reason = "tool_calls"
     return {
-        **{"id": f"chat_{call_id}", "object": "chat.completion", "created": 1, "model": "scripted"},
+        "id": f"chat_{call_id}",
+        "object": "chat.completion",
+        "created": 1,
+        "model": "scripted",
         "choices": [{"index": 0, "message": {"role": "assistant", **message}, "finish_reason": reason}],
         "usage": {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": TOKENS},
     }
@@ -147,7 +150,11 @@ def _response(reply, call_id):
         arguments = json.dumps(reply.arguments)
         item = {"type": "function_call", "call_id": call_id, "name": reply.tool, "arguments": arguments}
     return {
-        **{"id": f"resp_{call_id}", "object": "response", "created_at": 1, "model": "scripted", "status": "completed"},
+        "id": f"resp_{call_id}",
+        "object": "response",
+        "created_at": 1,
+        "model": "scripted",
+        "status": "completed",
         "output": [{"id": f"item_{call_id}", "status": "completed", **item}],
         "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": TOKENS},
     }
@@ -159,8 +166,12 @@ def _message(reply, call_id):
     else:
         block, reason = {"type": "tool_use", "id": call_id, "name": reply.tool, "input": reply.arguments}, "tool_use"
     return {
-        **{"id": f"msg_{call_id}", "type": "message", "role": "assistant", "model": "scripted"},
-        **{"content": [block], "stop_reason": reason},
+        "id": f"msg_{call_id}",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [block],
+        "stop_reason": reason,
         "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
     }
 

@@ -7,7 +7,7 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", 
 
 
 def doctor() -> None:
-    """Test the sandbox, the database and the GitHub App, and say how to mend what is wrong.
+    """Test the sandbox, the model, the database and the GitHub App, and say how to mend what is wrong.
 
     Run it as the service's user, in its folder. It exits with 1 if something failed; warnings alone give 0.
     """

@@ -3,13 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from maker_checker.core.contract.model import CHECKS_BY_SCORE
+from maker_checker.core.contract.model import CHECKS_BY_SCORE, MODEL_CHECK
 from maker_checker.core.findings import Finding
 
 MOST_ADVICE = 12
 MOST_ADVICE_PER_CHECK = 5
 
-_ORDER = ("contract", *(check for checks in CHECKS_BY_SCORE.values() for check in checks))
+_ORDER = (
+    "contract",
+    *CHECKS_BY_SCORE["functionality"],
+    *CHECKS_BY_SCORE["correctness"],
+    MODEL_CHECK,
+    *CHECKS_BY_SCORE["code_quality"],
+)
 
 
 def ranked(findings: Iterable[Finding]) -> tuple[list[Finding], int]:

@@ -97,6 +97,8 @@ class Report(Value):
     calibrating: bool = False
     model: str | None = None
     model_tokens: int = 0
+    model_probes: tuple[str, ...] = ()
+    """A model's probes among which one blocked. Later checks of the change try them again."""
 
     @property
     def blocking(self) -> tuple[Finding, ...]:

@@ -1,1 +1,1 @@
-"""The model Checker. Only `conversation.py` and `providers.py` import pydantic-ai, and only once a model is asked."""
+"""The Checker's model. pydantic-ai takes seconds to import, so only `asking.ask` brings it in."""

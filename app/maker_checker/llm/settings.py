@@ -1,12 +1,11 @@
 """The operator's settings for the model Checker. A repository can set none of them."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
+from maker_checker.core.model_choice import ModelChoice
 from maker_checker.settings import PREFIX, OperatorSettings
-
-PROVIDERS = ("anthropic", "openai", "openai-chat")
 
 
 class ModelSettings(OperatorSettings):
@@ -14,8 +13,8 @@ class ModelSettings(OperatorSettings):
     """`PROVIDER:NAME`, or any name that the server at `checker_base_url` knows."""
     checker_base_url: str | None = None
     checker_api_key: SecretStr | None = None
-    checker_output: Literal["tool", "native", "prompted"] = "tool"
-    """How an answer is held to its schema: as a tool call, by the server, or by asking."""
+    checker_tools: bool = True
+    """False for a model that cannot call tools. Its server then holds the answer to a JSON schema."""
     checker_tokens: int = Field(default=400_000, ge=1000)
     checker_answer_tokens: int = Field(default=8000, ge=100)
     checker_turns: int = Field(default=15, ge=1)
@@ -33,7 +32,7 @@ class ModelSettings(OperatorSettings):
 
     @model_validator(mode="after")
     def _names_a_provider(self) -> Self:
-        if self.checker_model and not (self.model_id and (self.checker_base_url or self._prefix)):
+        if self.checker_model and not self.choice.is_complete:
             raise ValueError(
                 f"{PREFIX}CHECKER_MODEL must be `anthropic:NAME` or `openai:NAME`,"
                 f" or a name that the server at {PREFIX}CHECKER_BASE_URL knows."
@@ -41,25 +40,17 @@ class ModelSettings(OperatorSettings):
         return self
 
     @property
-    def _prefix(self) -> str | None:
-        prefix, colon, _ = (self.checker_model or "").partition(":")
-        return prefix if colon and prefix in PROVIDERS else None
-
-    @property
-    def provider(self) -> str:
-        """Few compatible servers have OpenAI's Responses API, so they are all asked for chat completions."""
-        if self._prefix == "anthropic":
-            return "anthropic"
-        return "openai" if self._prefix == "openai" and not self.checker_base_url else "openai-chat"
+    def choice(self) -> ModelChoice:
+        return ModelChoice(self.checker_model or "", self.checker_base_url)
 
     @property
     def model_id(self) -> str:
         """The model's name without its provider; empty where none is set."""
-        return (self.checker_model or "").removeprefix(f"{self._prefix}:")
+        return self.choice.name
 
     @property
     def key(self) -> str | None:
         """A vendor's own variable is never sent to another server."""
-        of_vendor = self.anthropic_api_key if self.provider == "anthropic" else self.openai_api_key
+        of_vendor = self.anthropic_api_key if self.choice.provider == "anthropic" else self.openai_api_key
         key = self.checker_api_key or (None if self.checker_base_url else of_vendor)
         return key.get_secret_value().strip() if key else None

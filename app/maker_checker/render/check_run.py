@@ -87,6 +87,8 @@ def _gist(report: Report) -> str:
         facts.append(
             f"{statuses.count(CriterionStatus.PASSED):,} of {counted(len(statuses), 'criterion', 'criteria')} met"
         )
+    if by_model := wording.met_by_model(report):
+        facts.append(f"{by_model:,} in a model's judgement")
     return ", ".join(facts)
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from maker_checker.core.contract.model import MODEL_CHECK
 from maker_checker.core.findings import Finding
-from maker_checker.core.report import CheckStatus, Report, Verdict
+from maker_checker.core.report import CheckStatus, CriterionStatus, Report, Verdict
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Progress:
     remaining: tuple[Finding, ...]
     new: tuple[Finding, ...]
     unchecked: tuple[Finding, ...]
-    """They are gone from the report only because their check did not run."""
+    """They are gone from the report only because their check or criterion was not tried."""
 
 
 def progress_since(previous: Report | None, report: Report) -> Progress | None:
@@ -26,13 +27,18 @@ def progress_since(previous: Report | None, report: Report) -> Progress | None:
         return None
     present = {finding.id for finding in (*report.findings, *(held.finding for held in report.held_back))}
     gone = [finding for name, finding in before.items() if name not in present]
-    unrun = _checks_run(previous) - _checks_run(report)
+    # A model writes other probes each time.
+    unrun = (_checks_run(previous) - _checks_run(report)) | {MODEL_CHECK}
+    unverified = {("criteria", c.id) for c in report.criteria if c.status is CriterionStatus.UNVERIFIED}
+    unchecked = [
+        finding for finding in gone if finding.check in unrun or (finding.check, finding.subject) in unverified
+    ]
     return Progress(
         since=previous.head,
-        fixed=tuple(finding for finding in gone if finding.check not in unrun),
+        fixed=tuple(finding for finding in gone if finding not in unchecked),
         remaining=tuple(finding for name, finding in now.items() if name in before),
         new=tuple(finding for name, finding in now.items() if name not in before),
-        unchecked=tuple(finding for finding in gone if finding.check in unrun),
+        unchecked=tuple(unchecked),
     )
 
 

@@ -57,7 +57,13 @@ def reasons(report: Report) -> tuple[str, ...]:
         return report.reasons
     tests = [check.summary for check in report.checks if check.name == "tests" and check.status is CheckStatus.PASSED]
     evidence = f" Tests: {'; '.join(tests)}." if tests and all(tests) else ""
+    if by_model := met_by_model(report):
+        evidence += f" {counted(by_model, 'criterion is', 'criteria are')} met in a model's judgement only."
     return (f"Nothing blocks this change.{evidence}",)
+
+
+def met_by_model(report: Report) -> int:
+    return sum(result.judged_by_model and result.status is CriterionStatus.PASSED for result in report.criteria)
 
 
 def score_rows(report: Report) -> list[ScoreRow]:

@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from maker_checker.llm.asking import require_model
 from maker_checker.llm.settings import ModelSettings
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.backends import open_sandbox
@@ -35,7 +36,9 @@ class Bench:
 
 
 def open_bench(env_file: Path | None = None) -> Bench:
-    """Raises `SandboxError` where no sandbox works."""
+    """Raises `SandboxError` where no sandbox works, and `UserError` for a model that cannot be asked."""
     settings = load_settings(SandboxSettings, env_file)
     cache, models = Cache(load_settings(CacheSettings, env_file)), load_settings(ModelSettings, env_file)
+    if models.checker_model:
+        require_model(models)
     return Bench(open_sandbox(settings), cache, settings.data_dir, models)

@@ -11,6 +11,8 @@ from maker_checker.core.report import Report
 from maker_checker.core.verdict import could_not_check
 from maker_checker.git.comparison import compare
 from maker_checker.git.local import LocalRepository, open_local
+from maker_checker.llm.settings import ModelSettings
+from maker_checker.settings import load_settings
 from maker_checker.workflows.bench import open_bench
 from maker_checker.workflows.check import run_check
 from maker_checker.workflows.learn_locally import learn_locally, local_lessons
@@ -51,7 +53,8 @@ def local_request(local: LocalRepository, options: LocalCheck) -> CheckRequest:
     head = local.resolve(options.head) if options.head else local.commit_working_tree()
     branch = options.head if options.head not in (None, "HEAD") else local.current_branch()
     scope = Scope(repository=str(local.own.git_dir), base_branch=base_name, change=branch or local.resolve("HEAD"))
-    lessons = local_lessons(local.scratch, local.own, base, scope.change, learn=options.learn)
+    models = load_settings(ModelSettings)
+    lessons = local_lessons(local.scratch, local.own, base, scope.change, learn=options.learn, models=models)
     request = CheckRequest(local.scratch, base, head, scope, lessons=lessons)
     if options.agree:
         return replace(request, agreement=agree(compare(local.scratch, base, head, Task()).against_tip))

@@ -1,16 +1,22 @@
 """Read a hosted repository's lessons before a check, and add to them afterwards."""
 
+import threading
 from collections.abc import Sequence
 from datetime import datetime
 
-from maker_checker.core.learning.entries import Checked, Entry, Origin
+from maker_checker.core.learning.cases import with_merge, with_origin
+from maker_checker.core.learning.entries import Checked, Entry, Merged, Origin
 from maker_checker.core.learning.probes import Probe
+from maker_checker.core.learning.record import Record
 from maker_checker.core.lessons import Lessons
 from maker_checker.git.repository import Remote, Repository
 from maker_checker.knowledge.branch import RemoteBranch, commit_to, latest
+from maker_checker.knowledge.fixes import Quoter
 from maker_checker.knowledge.learner import apply_entries
 from maker_checker.knowledge.recall import read_lessons
+from maker_checker.llm.settings import ModelSettings
 from maker_checker.workflows.request import CheckOutcome
+from maker_checker.workflows.word_lessons import with_wordings
 
 
 def checked(origin: Origin, outcome: CheckOutcome, at: datetime) -> Checked:
@@ -23,6 +29,16 @@ def checked(origin: Origin, outcome: CheckOutcome, at: datetime) -> Checked:
         sprint_files=rules.sprint_files if rules else (),
         used_allowances=outcome.used_allowances,
     )
+
+
+def worded(mirror: Repository, entries: Sequence[Entry], models: ModelSettings, cancel: threading.Event) -> list[Entry]:
+    """The entries, with a model's words in each merge. A merge brings all its checks, so the branch is not needed."""
+
+    def of_merge(merge: Merged) -> Merged:
+        record = with_origin(Record(change=merge.origin.key), merge.origin, merged=True)
+        return with_wordings(merge, with_merge(record, merge, Quoter(mirror).fix), models, cancel)
+
+    return [of_merge(entry) if isinstance(entry, Merged) and models.checker_model else entry for entry in entries]
 
 
 def learn(mirror: Repository, remote: Remote, entries: Sequence[Entry]) -> str | None:

@@ -12,16 +12,26 @@ from maker_checker.knowledge.learner import apply_entries
 from maker_checker.knowledge.local_changes import LocalChanges, has_landed
 from maker_checker.knowledge.recall import read_lessons
 from maker_checker.knowledge.records import read_record
+from maker_checker.llm.settings import ModelSettings
 from maker_checker.workflows.learn import checked
 from maker_checker.workflows.request import CheckOutcome
+from maker_checker.workflows.word_lessons import with_wordings
 
 
-def local_lessons(scratch: Repository, own: Repository, base: str, branch: str, *, learn: bool = False) -> Lessons:
+def local_lessons(
+    scratch: Repository,
+    own: Repository,
+    base: str,
+    branch: str,
+    *,
+    learn: bool = False,
+    models: ModelSettings | None = None,
+) -> Lessons:
     """With `learn`, the changes that have reached `base` since they were checked are first learned from as merged."""
     warnings = LocalBranch(own).warnings()
     if learn:
         try:
-            _learn_from_merges(scratch, own, base)
+            _learn_from_merges(scratch, own, base, models)
         except PushRefusedError as error:
             warnings += (str(error),)
     lessons = read_lessons(latest(LocalBranch(own)), LocalChanges(own).key_of(branch) or "")
@@ -39,12 +49,13 @@ def learn_locally(scratch: Repository, own: Repository, branch: str, outcome: Ch
     return f"Recorded on {BRANCH} as {key}. Its lessons count from the first `check --learn` after it is merged."
 
 
-def _learn_from_merges(scratch: Repository, own: Repository, base: str) -> None:
+def _learn_from_merges(scratch: Repository, own: Repository, base: str, models: ModelSettings | None) -> None:
     changes, draft = LocalChanges(own), latest(LocalBranch(own))
     for key in changes.open_keys():
         record = read_record(draft, key)
         if record and record.checks and has_landed(scratch, record.checks[-1].head, base):
-            _apply(own, Merged(origin=Origin(key=key), at=datetime.now(UTC), head=record.checks[-1].head))
+            merge = Merged(origin=Origin(key=key), at=datetime.now(UTC), head=record.checks[-1].head)
+            _apply(own, with_wordings(merge, record, models))
             changes.forget(key)
 
 

@@ -36,6 +36,8 @@ class CheckRequest:
     dismissed: Mapping[str, str] = field(default_factory=dict)
     """By finding id, who dismissed it and why."""
     lessons: Lessons = field(default_factory=Lessons)
+    earlier_probes: tuple[str, ...] = ()
+    """The `model_probes` of this change's earlier reports, so that a model cannot lift a block by forgetting it."""
     fresh: bool = False
     """Reuse nothing that an earlier check of this change left."""
     progress: Callable[[str], None] = lambda _step: None

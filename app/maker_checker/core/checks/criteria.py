@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from maker_checker.core.change import Change
 from maker_checker.core.checks.observations import Observation, unclear
@@ -55,17 +56,32 @@ def judge(rules: Rules, head: Seen, base: Seen) -> CheckResult:
     """`head` has every criterion that applies."""
     results = [result_of(criterion, head.get(criterion.id)) for criterion in rules.criteria]
     failed = [criterion for criterion in rules.criteria if criterion.id in head and head[criterion.id].failing]
+    findings = [finding_of(criterion, head[criterion.id], base.get(criterion.id)) for criterion in failed]
+    return replace(_summed_up(rules, results, findings), notes=tuple(_notes(rules, head, base)))
+
+
+def with_judgements(result: CheckResult, rules: Rules, judged: Seen) -> CheckResult:
+    """`judged` is what a model made of prose criteria. No other kind of criterion can be changed here."""
+    prose = {c.id: c for c in rules.criteria if c.kind is Kind.PROSE and c.id in judged}
+    results = [
+        result_of(prose[r.id], judged[r.id]).but(judged_by_model=judged[r.id].answers) if r.id in prose else r
+        for r in result.criteria
+    ]
+    findings = [*result.findings, *(finding_of(c, judged[c.id], None) for c in prose.values() if judged[c.id].failing)]
+    return replace(_summed_up(rules, results, findings), name=result.name, notes=result.notes, seconds=result.seconds)
+
+
+def _summed_up(rules: Rules, results: Sequence[CriterionResult], findings: Sequence[Finding]) -> CheckResult:
     unverified = [result for result in results if result.status is CriterionStatus.UNVERIFIED]
     counts = Counter(result.status.replace("_", " ") for result in results)
     measured = any(result.status in (CriterionStatus.PASSED, CriterionStatus.FAILED) for result in results)
     return CheckResult(
         ", ".join(f"{count} {status}" for status, count in counts.items()),
         CheckStatus.PASSED if measured else CheckStatus.SKIPPED,
-        findings=tuple(finding_of(criterion, head[criterion.id], base.get(criterion.id)) for criterion in failed),
+        findings=tuple(findings),
         criteria=tuple(results),
         not_checked=tuple(f"Criterion `{result.id}`: {result.evidence}." for result in unverified),
         undecided=tuple(f"The criterion `{r.id}` is unverified: {r.evidence}." for r in unverified if r.required),
-        notes=tuple(_notes(rules, head, base)),
         vouches=any(
             r.status is CriterionStatus.PASSED and r.required and r.id not in rules.unagreed and not r.judged_by_model
             for r in results

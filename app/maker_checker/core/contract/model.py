@@ -10,6 +10,8 @@ if TYPE_CHECKING:  # the report brings in pydantic, which `validate` has no time
 
 CONTRACT_FOLDER = ".maker-checker"
 DEFAULT_MAX_ITERATIONS = 3
+MODEL_CHECK = "model"
+"""It belongs to no score, and its findings only advise."""
 
 CHECKS_BY_SCORE: Mapping["ScoreName", tuple[str, ...]] = {
     "functionality": ("install", "criteria", "imports", "package", "api", "probes"),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 
+from maker_checker.core.contract.model import MODEL_CHECK
 from maker_checker.core.findings import Finding
 from maker_checker.core.learning.entries import Checked, Merged, Origin
 from maker_checker.core.learning.kinds import DefectKind
@@ -84,7 +85,8 @@ def _with_new_cases(cases: list[Case], entry: Checked) -> tuple[Case, ...]:
     known = {case.id for case in cases}
     per_check = Counter(case.kind.check for case in cases)
     advice = sum(not case.blocking for case in cases)
-    for finding in entry.report.findings:
+    # A model writes other probes each time, so its advice going away would show no fix.
+    for finding in (finding for finding in entry.report.findings if finding.check != MODEL_CHECK):
         full = len(cases) >= MAX_CASES or per_check[finding.check] >= MAX_CASES_OF_A_CHECK
         if full or finding.preexisting or finding.id in known or (not finding.blocking and advice >= MAX_ADVICE):
             continue

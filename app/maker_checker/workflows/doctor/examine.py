@@ -9,18 +9,21 @@ from maker_checker.github.app import GitHubApp
 from maker_checker.github.credentials import load_credentials
 from maker_checker.github.errors import NotFoundError, UnavailableError
 from maker_checker.github.settings import GitHubSettings
+from maker_checker.llm.settings import ModelSettings
 from maker_checker.sandbox.settings import SandboxSettings
 from maker_checker.settings import PREFIX, load_settings
 from maker_checker.store.database import DatabaseSettings, open_database
 from maker_checker.store.outbox import Outbox
 from maker_checker.workflows.doctor import github, machine
 from maker_checker.workflows.doctor.diagnosis import Diagnosis, Health
+from maker_checker.workflows.doctor.model import examine_model
 
 
 def examine(env_file: Path) -> Iterator[Diagnosis]:
     """Settings are loaded part by part, so that a wrong one is a finding like any other."""
     yield from machine.examine_git()
     yield from _attempt("sandbox", lambda: machine.examine_sandbox(load_settings(SandboxSettings, env_file)))
+    yield from _attempt("model", lambda: examine_model(load_settings(ModelSettings, env_file)))
     outbox = None
     try:
         database = open_database(load_settings(DatabaseSettings, env_file))

@@ -10,7 +10,7 @@ from maker_checker.core.learning.entries import Checked, Entry, Merged
 from maker_checker.github.repository import GitHubRepository
 from maker_checker.knowledge.branch import PushRefusedError
 from maker_checker.logs import redact
-from maker_checker.workflows.learn import learn
+from maker_checker.workflows.learn import learn, worded
 from maker_checker.workflows.service.context import Pull, Service
 from maker_checker.workflows.service.jobs import PushKnowledge
 from maker_checker.workflows.service.publishing import refresh
@@ -52,6 +52,9 @@ def _learn(service: Service, repository: GitHubRepository, entries: Sequence[Ent
     remote = repository.remote(write=True)
     with service.mirrors.open(repository.ref.id) as mirror:
         mirror.fetch_missing(remote, heads)
+        # A push that keeps failing would pay for the same words each time.
+        if service.store.outbox.last_push(repository.ref.id).failures < QUIET_FAILURES:
+            entries = worded(mirror.repository, entries, service.bench.models, service.stopping)
         learn(mirror.repository, remote, entries)
 
 
