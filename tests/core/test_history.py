@@ -1,6 +1,6 @@
 import pytest
 
-from maker_checker.core.history import Accepted, History, Withdrawn
+from maker_checker.core.history import Accepted, FixMade, History, Withdrawn
 from maker_checker.core.report import Verdict
 from tests.support.histories import NOON, checked, finding, requested
 
@@ -32,6 +32,15 @@ def test_a_round_is_a_distinct_commit_whose_last_real_verdict_failed():
         )
     )
     assert history.failed_commits(but="this") == {"a"}
+
+
+def test_the_makers_failed_commits_count_once_pushed_and_its_probes_are_tried_again():
+    made = FixMade(at=NOON, errand="1", commit="c", account="", failed_commits=("b", "c"), model_probes=("f(0)",))
+    entries = (*checked("1", "a", OLD), made)
+
+    assert History(entries).failed_commits(but="") == {"a"}
+    assert History((*entries, requested("2", "c"))).failed_commits(but="c") == {"a", "b"}
+    assert History(entries).model_probes == ("f(0)",)
 
 
 def test_findings_are_compared_with_the_last_real_report():

@@ -122,6 +122,7 @@ class FixMade(_Entry):
     account: str
     """Markdown."""
     failed_commits: tuple[str, ...] = ()
+    model_probes: tuple[str, ...] = ()
 
 
 class ErrandEnded(_Entry):
@@ -213,6 +214,12 @@ class History:
     @property
     def dismissed(self) -> Mapping[str, str]:
         return {entry.finding: f"dismissed by {entry.by}: {entry.reason}" for entry in self._all(FindingDismissed)}
+
+    @property
+    def model_probes(self) -> tuple[str, ...]:
+        """Those that the next check must try again: from the Maker's rounds, then from the checks, newest first."""
+        holders: list[FixMade | Report] = [*(result.report for result in self.results), *self._all(FixMade)]
+        return tuple(probe for holder in reversed(holders) for probe in holder.model_probes)
 
     def failed_commits(self, but: str) -> frozenset[str]:
         """The commits whose last real verdict did not meet the gate. The Maker's count once they were pushed."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from maker_checker.core.contract.resolve import resolve_rules
 from maker_checker.core.contract.rules import Rules
 from maker_checker.core.errors import UserError
-from maker_checker.core.making.rounds import Round, failed_commits, final_report
+from maker_checker.core.making.rounds import Round, failed_commits, final_report, model_probes
 from maker_checker.core.report import Report, Verdict
 from maker_checker.git.comparison import compare
 from maker_checker.git.editing import line_counts
@@ -63,7 +63,10 @@ def run_rounds(assignment: Assignment, maker: Maker, bench: Bench) -> Made:
                 )
             outcome = None
             if work.commit:
-                request = replace(request, head=work.commit, failed_commits=failed_commits(rounds))
+                probes = model_probes(rounds) + assignment.request.earlier_probes
+                request = replace(
+                    request, head=work.commit, failed_commits=failed_commits(rounds), earlier_probes=probes
+                )
                 outcome = run_check(request, bench)
                 report = outcome.report
             rounds.append(Round(number, brief.limit, outcome.report if outcome else None, work.failure, work.remarks))

@@ -15,6 +15,7 @@ from maker_checker.core.verdict import could_not_check
 from maker_checker.git.branches import NewBranch, free_branch_name, require_free
 from maker_checker.git.local import LocalRepository, open_local
 from maker_checker.git.repository import GitError
+from maker_checker.llm.settings import ModelSettings
 from maker_checker.maker.maker import open_maker
 from maker_checker.maker.settings import MakerSettings
 from maker_checker.render.safe import one_line
@@ -68,14 +69,15 @@ def make_locally(options: LocalMake, person: Person) -> tuple[Report, str | None
 
 def _make(local: LocalRepository, options: LocalMake, person: Person) -> tuple[Report, str | None]:
     task, contract = _task(options.task), read_contract(options.contract) if options.contract else None
-    settings, bench = load_settings(MakerSettings), open_bench()
-    settings.require_usable(bench.models.model_id)
+    settings, models = load_settings(MakerSettings), load_settings(ModelSettings)
+    settings.require_usable(models.model_id)
     branch = NewBranch(local, options.branch or free_branch_name(local.own, topic_of(task)), local.resolve("HEAD"))
     require_free(local.own, branch.name)
     if local.commit_working_tree() != branch.start:
         person.tell(_UNCOMMITTED)
-    request = replace(_request(local, options, branch), task=task, progress=person.progress)
+    request = replace(_request(local, options, branch, models), task=task, progress=person.progress)
     person.progress("setting up the Maker")
+    bench = open_bench()
     bench.prune()
     maker = open_maker(settings, bench.sandbox, request.cancel)
     if contract:
@@ -109,11 +111,11 @@ def _task(text: str) -> Task:
     return Task(title.strip(), description.strip())
 
 
-def _request(local: LocalRepository, options: LocalMake, branch: NewBranch) -> CheckRequest:
+def _request(local: LocalRepository, options: LocalMake, branch: NewBranch, models: ModelSettings) -> CheckRequest:
     base = trunk = local.resolve(options.base) if options.base else branch.start
     # An earlier change counts as merged once the default branch has it, not when it is merely checked out.
     with suppress(GitError):
         trunk = local.resolve(local.default_branch())
     scope = Scope(str(local.own.git_dir), options.base or local.current_branch() or base, branch.name)
-    lessons = local_lessons(local.scratch, local.own, trunk, branch.name, learn=True)
+    lessons = local_lessons(local.scratch, local.own, trunk, branch.name, learn=True, models=models)
     return CheckRequest(local.scratch, base, branch.start, scope, lessons=lessons)

@@ -50,6 +50,11 @@ def failed_commits(rounds: Sequence[Round]) -> frozenset[str]:
     return frozenset(past.report.head for past in rounds if past.report and is_fixable(past.report))
 
 
+def model_probes(rounds: Sequence[Round]) -> tuple[str, ...]:
+    """Those that later checks must try again, newest first."""
+    return tuple(probe for past in reversed(rounds) if past.report for probe in past.report.model_probes)
+
+
 def has_sprint_criteria(rules: Rules) -> bool:
     return bool(sprint_paths(criterion.path for criterion in rules.criteria))
 

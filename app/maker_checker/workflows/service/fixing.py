@@ -4,7 +4,7 @@ import re
 
 from maker_checker.core.errors import CancelledError
 from maker_checker.core.history import ErrandGiven, FixMade
-from maker_checker.core.making.rounds import NEEDS_CONTRACT, Round, failed_commits, needs_contract
+from maker_checker.core.making.rounds import NEEDS_CONTRACT, Round, failed_commits, model_probes, needs_contract
 from maker_checker.git.branches import push_on_top
 from maker_checker.git.editing import patch_between
 from maker_checker.git.mirror import Mirror
@@ -65,6 +65,7 @@ def _request(pull: Pull, mirror: Mirror, errand: ErrandGiven) -> CheckRequest:
         task=asked.task,
         agreement=history.agreement,
         dismissed=history.dismissed,
+        earlier_probes=history.model_probes,
         lessons=patiently(lambda: recall(mirror.repository, remote, str(pull.number))),
     )
 
@@ -93,6 +94,7 @@ def _make(pull: Pull, errand: ErrandGiven, request: CheckRequest) -> FixMade:
         commit=made.commit,
         account=redact(render_rounds(made.rounds, made.report)),
         failed_commits=tuple(sorted(failed_commits(made.rounds))),
+        model_probes=model_probes(made.rounds),
     )
     with pull.lock():
         pull.record(entry)
