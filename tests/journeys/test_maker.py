@@ -1,4 +1,7 @@
-"""`/checker fix` and `/checker draft`, with a few lines of shell as the Maker."""
+"""`/checker fix` and `/checker draft`, with a few lines of shell as the Maker.
+
+Each check here asks a model, which is slow, so the rarer paths run with the system tests.
+"""
 
 import json
 import re
@@ -77,6 +80,7 @@ def test_the_fix_is_pushed_once_on_top_of_the_branch_even_if_the_job_runs_twice(
     assert "nothing to fix" in say(pr, "/checker fix", by="rita")
 
 
+@pytest.mark.system
 def test_a_maker_that_keeps_failing_escalates_and_each_round_is_recorded(repo, maker):
     pr = failing(repo, sprint("grep -x 12 price.txt", max_iterations=2))
     maker.script = [Say("1"), Say("2")]
@@ -102,12 +106,14 @@ def test_a_fork_gets_a_patch_that_applies(repo, maker, tmp_path):
     assert ((clone / "price.txt").read_text(), pr.head_sha, repo.tip(pr.branch)) == ("12\n", start, None)
 
 
+@pytest.mark.system
 def test_the_maker_is_not_started_on_what_it_may_not_mend(repo, maker):
     pr = failing(repo, {SPRINT: "criterea: []\n"})
 
     assert "contract is invalid" in say(pr, "/checker fix", by="rita")
 
 
+@pytest.mark.system
 def test_a_push_stops_the_maker_and_is_not_overwritten(repo, maker):
     pr, over = failing(repo), threading.Event()
     maker.script = lambda _request: over.wait() and Say("12")
