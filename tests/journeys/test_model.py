@@ -34,10 +34,10 @@ def test_a_probe_that_crashes_blocks_until_it_is_fixed_and_then_teaches(own_gith
             first = pr.wait_for_check()
             pr.push({"README.md": "No fix\n"})
             second = pr.wait_for_check()
-            pr.push({PRICES: RARE_CRASH[::-1]})
+            pr.push({PRICES: ("{}[cents]", "{}.get(cents, 5660)")})
             third = pr.wait_for_check()
             pr.merge()
-            repo.state.wait_until(lambda: len(model.requests) == 4, "the question about the lesson")
+            repo.state.wait_until(lambda: len(model.requests) == 4, "the question about the lesson", 30)
             server.settle()
 
     assert [run.conclusion for run in (first, second, third)] == ["failure", "failure", "success"]

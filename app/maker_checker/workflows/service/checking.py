@@ -78,7 +78,7 @@ def _run(pull: Pull, history: History, check: Check) -> CheckOutcome:
             failed_commits=frozenset() if request.lane else history.failed_commits(but=request.head),
             dismissed=history.dismissed,
             lessons=lessons,
-            earlier_probes=tuple(probe for old in reversed(history.results) for probe in old.report.model_probes),
+            earlier_probes=history.model_probes,
             fresh=request.fresh,
             progress=watch.step,
             cancel=watch.cancel,
