@@ -122,7 +122,9 @@ def _prepare(mounts: Sequence[Mount]) -> list[Mount]:
         if around := [outer for outer in ordered[:index] if target.is_relative_to(outer.target)]:
             folders.make_mount_point(around[-1].source, target.relative_to(around[-1].target))
     for mount in ordered:
-        folders.hand_over(mount.source)
+        # Every step has the same scratch folders, and looking through an environment is slow.
+        if not (mount.access is Access.SCRATCH and folders.is_handed_over(mount.source)):
+            folders.hand_over(mount.source)
     return ordered
 
 

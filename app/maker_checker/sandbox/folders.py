@@ -66,8 +66,19 @@ def hand_over(folder: Path) -> None:
         with tempfile.NamedTemporaryFile(dir=Path(name).parent, delete=False) as own:
             shutil.copy2(name, own.name)
         Path(own.name).replace(name)
+    hand_over_own(folder)
+
+
+def hand_over_own(folder: Path) -> None:
+    """Quicker, for a folder that we have just filled, which has no hard link."""
+    if os.geteuid() != 0:
+        return
     argv = ["chown", "-hRP", f"{ROOTS_STAND_IN}:{ROOTS_STAND_IN}", str(folder)]
     _insist(argv, f"give {folder} to the sandbox's user")
+
+
+def is_handed_over(folder: Path) -> bool:
+    return folder.stat().st_uid == sandbox_ids()[0]
 
 
 def make_mount_point(root: Path, relative: PurePosixPath) -> None:

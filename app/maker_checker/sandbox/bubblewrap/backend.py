@@ -72,7 +72,7 @@ class Bubblewrap:
         root = run / "root"
         root.mkdir()
         layout = list(file_system(platform, mounts, root, self._settings.data_dir, self._overlay))
-        folders.hand_over(root)
+        folders.hand_over_own(root)
         with contextlib.ExitStack() as stack:
             words: list[str | Path] = [*self._isolation, "--hostname", HOSTNAME]
             handles, groups = [], []

@@ -29,8 +29,8 @@ def file_system(platform: Platform, mounts: Sequence[Mount], run: Path, hidden: 
 def _programs(platform: Platform, run: Path, hidden: Path) -> Options:
     system = system_paths()
     for path in system:
-        if path.is_symlink() and path.is_dir() and any(path.resolve().is_relative_to(other) for other in system):
-            yield from ("--symlink", str(path.resolve()), str(path))
+        if path.is_symlink() and path.is_dir() and _inside(target := path.resolve(), system):
+            yield from ("--symlink", str(target), str(path))
         else:
             yield from ("--ro-bind", str(path), str(path))
     extra = [path for path in map(Path, platform.host_folders) if not _inside(path, system)]
@@ -43,7 +43,7 @@ def _programs(platform: Platform, run: Path, hidden: Path) -> Options:
 
 
 def _inside(path: Path, others: Sequence[Path]) -> bool:
-    return any(path.is_relative_to(other) for other in others)
+    return f"{path}/".startswith(tuple(f"{other}/" for other in others))
 
 
 def _mount(mount: Mount, scratch: Path, overlay: bool) -> Options:

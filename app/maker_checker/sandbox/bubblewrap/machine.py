@@ -23,7 +23,8 @@ _SYSTEM_PATH = ("/usr/local/bin", "/usr/local/go/bin", "/usr/bin", "/bin", "/usr
 
 
 def system_paths() -> list[Path]:
-    return [path for pattern in _SYSTEM for path in sorted(Path("/").glob(pattern)) if path.exists()]
+    found = (sorted(Path("/").glob(name)) if "*" in name else [Path("/", name)] for name in _SYSTEM)
+    return [path for paths in found for path in paths if path.exists()]
 
 
 def machine_platform(interpreter: Interpreter) -> Platform:
