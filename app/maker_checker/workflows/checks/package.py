@@ -26,10 +26,17 @@ def check_package(trial: Trial) -> CheckResult:
     earlier = None if scope.has_commands(change, project) else trial.head.recall(subject, Package)
 
     def look(attempt: int) -> CheckResult:
-        base, head = side_by_side(
-            lambda: trial.observe_base(_STEP, Package, attempt=attempt) if on_base else None,
-            lambda: earlier if earlier and not attempt else trial.head.observe(_STEP, Package, attempt=attempt),
-        )
+        def build_base() -> Package | None:
+            return trial.observe_base(_STEP, Package, attempt=attempt) if on_base else None
+
+        def build_head() -> Package:
+            return earlier if earlier and not attempt else trial.head.observe(_STEP, Package, attempt=attempt)
+
+        if on_base and not attempt and scope.ships_as_before(change, project):
+            head = build_head()
+            base = head if head.is_flawless else build_base()
+        else:
+            base, head = side_by_side(build_base, build_head)
         result = judge(Sides(base, head, change, project))
         if not (result.findings or result.not_checked):
             trial.head.remember(subject, head)

@@ -29,3 +29,9 @@ class Package(Value):
     @property
     def is_installed(self) -> bool:
         return self.install is not None and self.install.succeeded
+
+    @property
+    def is_flawless(self) -> bool:
+        runs = [run for options in self.commands.values() for run in options.values()]
+        worked = self.build.succeeded and self.is_installed and not any(self.modules.values())
+        return worked and all(run.succeeded for run in runs) and self.scripts.keys() <= self.commands.keys()

@@ -28,6 +28,13 @@ def can_matter(change: Change, project: Project) -> bool:
     return any(commands or file.new_path not in modules or not _only_bodies(file, change) for file in files)
 
 
+def ships_as_before(change: Change, project: Project) -> bool:
+    """Whether the change only edits or adds modules, so that the head's package holds all that the base's does."""
+    modules = set(layout_of(change.head, project).modules.values())
+    files = [file for file in project.changed_files(change) if not _is_inert(file)]
+    return all(file.new_path in modules and file.old_path in (None, file.new_path) for file in files)
+
+
 def has_commands(change: Change, project: Project) -> bool:
     folder = Folder(change.head, project.path)
     return any(path.endswith("__main__.py") for path in folder.paths) or any(
