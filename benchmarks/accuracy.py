@@ -1,0 +1,110 @@
+"""Measure what the Checker blocks, beside what each project's own tests would have blocked.
+
+    .venv/bin/python -m benchmarks.accuracy [--model NAME] releases [PACKAGE ...]
+    .venv/bin/python -m benchmarks.accuracy [--model NAME] commits REPOSITORY [--count N] [--until REF]
+
+`releases` treats each pair in releases.toml as one pull request. `commits` replays the last merged commits of a local
+clone that change code; they were accepted, so read every block. Neither gives the project a contract.
+"""
+
+import argparse
+import json
+import re
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.repositories import check, commit_release, git
+from maker_checker.core.report import CheckStatus, Report, Verdict
+
+PAIRS = Path(__file__).with_name("releases.toml")
+CODE = ("*.py", "*.js", "*.ts")
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    repository: Path
+    base: str
+    head: str
+    mention: str | None = None
+    """None where no regression is known."""
+
+
+def release_cases(packages: list[str]) -> Iterator[Case]:
+    for pair in tomllib.loads(PAIRS.read_text())["pair"]:
+        if pair["package"] in (packages or [pair["package"]]):
+            with tempfile.TemporaryDirectory() as folder:
+                git(Path(folder), "init", "--quiet")
+                base, head = (commit_release(Path(folder), pair["package"], pair[side]) for side in ("base", "head"))
+                yield Case(f"{pair['package']}-{pair['head']}", Path(folder), base, head, pair.get("mention"))
+
+
+def commit_cases(repository: Path, count: int, until: str) -> Iterator[Case]:
+    listing = ("rev-list", "--first-parent", "--min-parents=1", f"--max-count={count}", "--reverse", until, "--", *CODE)
+    for commit in git(repository, *listing).split():
+        yield Case(f"{repository.name}-{commit[:8]}", repository, f"{commit}~", commit)
+
+
+def check_case(case: Case, model: str) -> Report:
+    # Under one branch name, the bases share their cached environment, as pull requests to one branch do.
+    git(case.repository, "update-ref", "refs/benchmark/base", case.base)
+    try:
+        return check(case.repository, "refs/benchmark/base", case.head, checker_model=model)
+    finally:
+        git(case.repository, "update-ref", "-d", "refs/benchmark/base")
+
+
+def checker_outcome(case: Case, report: Report) -> str:
+    if report.verdict is Verdict.ERROR:
+        return "error"
+    if case.mention is None:
+        return {Verdict.PASS: "passed", Verdict.REQUEST_CHANGES: "blocked"}.get(report.verdict, "escalated")
+    about_it = [f for f in report.findings if re.search(case.mention, f"{f.message}\n{f.reproduce}")]
+    if any(finding.blocking for finding in about_it):
+        return "caught"
+    return "named" if about_it else "missed, blocked for another reason" if report.blocking else "missed"
+
+
+def own_tests_outcome(report: Report) -> str:
+    statuses = {summary.status for summary in report.checks if summary.name == "tests"}
+    return "red" if CheckStatus.FAILED in statuses else "green" if CheckStatus.PASSED in statuses else "not run"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--reports", type=Path, metavar="FOLDER", help="keep each JSON report there")
+    parser.add_argument("--model", default="", metavar="NAME", help="the model Checker; none by default")
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    kinds.add_parser("releases").add_argument("packages", nargs="*")
+    commits = kinds.add_parser("commits")
+    commits.add_argument("repository", type=Path)
+    commits.add_argument("--count", type=int, default=10)
+    commits.add_argument("--until", default="HEAD", metavar="REF")
+    options = parser.parse_args()
+
+    if options.kind == "releases":
+        cases = release_cases(options.packages)
+    else:
+        cases = commit_cases(options.repository.resolve(), options.count, options.until)
+    totals: Counter[str] = Counter()
+    for case in cases:
+        report = check_case(case, options.model)
+        label = "regression" if case.mention else "accepted"
+        outcome, own_tests = checker_outcome(case, report), own_tests_outcome(report)
+        totals.update([f"{label}: {outcome}", f"{label}: own tests {own_tests}"])
+        totals["model tokens"] += report.model_tokens or 0
+        print(f"{case.name:32} {label:11} own tests {own_tests:8} {report.seconds:6.1f} s  {outcome}", flush=True)
+        for finding in report.blocking:
+            print(f"    {finding.check}: {' '.join(finding.message.split())[:200]}", flush=True)
+        if options.reports:
+            options.reports.mkdir(parents=True, exist_ok=True)
+            (options.reports / f"{case.name}.json").write_text(report.model_dump_json(indent=2))
+    print(json.dumps(dict(sorted(totals.items())), indent=2))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""Time a check beside an ordinary CI job: a new virtual environment, `pip install`, the tests.
+
+    .venv/bin/python -m benchmarks.speed [releases] [long-suite] [growth] [start-up]
+
+Run it on an idle machine. All four parts take about a quarter of an hour.
+"""
+
+import ast
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+from statistics import median
+
+from benchmarks.repositories import PROGRAM, check, commit, commit_release, git
+
+CONTRACT = ".maker-checker/contract.yml"
+RELEASES = [
+    # Package, base, head, what its tests need, and where they are.
+    ("blinker", "1.8.1", "1.8.2", "'pytest-asyncio<1'", "tests"),
+    ("inflection", "0.5.0", "0.5.1", "", "test_inflection.py"),
+    ("isodate", "0.6.0", "0.6.1", "", "src/isodate/tests"),
+    ("itsdangerous", "2.1.1", "2.1.2", "freezegun", "tests"),
+    ("mistune", "3.0.1", "3.0.2", "", "tests"),
+    ("prettytable", "3.10.1", "3.10.2", "pytest-lazy-fixtures", "tests"),
+    ("schedule", "1.2.1", "1.2.2", "pytz mock", "test_schedule.py"),
+    ("shortuuid", "1.0.12", "1.0.13", "", "shortuuid/test_shortuuid.py"),
+    ("wcwidth", "0.2.12", "0.2.13", "", "tests"),
+    ("zipp", "3.20.1", "3.20.2", "jaraco.itertools jaraco.functools more_itertools big-O jaraco.test", "tests"),
+]
+MODULE = "def total(count: int) -> int:\n    return sum(number % {0} for number in range(count))\n"
+TEST = "def test_{0}():\n    assert part_{1}.total({2}) >= 0\n"
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def passing_check(repository, data_dir):
+    report = check(repository, "main", "change", data_dir=data_dir, checker_model="")
+    assert report.verdict == "PASS", report.reasons
+    return report
+
+
+def new_repository(folder):
+    git(folder, "init", "--quiet", "--initial-branch=main", "repository")
+    return folder / "repository"
+
+
+def ordinary_ci(repository, folder, setup, tests):
+    git(folder, "clone", "--quiet", str(repository), "ci")
+    script = f"{sys.executable} -m venv ../venv && . ../venv/bin/activate && {setup} && {{ {tests} || true; }}"
+    subprocess.run(["bash", "-c", script], cwd=folder / "ci", check=True, capture_output=True)
+
+
+def edit_a_function(repository):
+    """Add a statement to the last public function of the package, in a file that the change touches if there is one."""
+    changed = git(repository, "diff", "--name-only", "main", "--", "*.py").split()
+    for name in [*changed, *git(repository, "ls-files", "*.py").split()]:
+        if not any(word in name for word in ("test", "setup", "docs/", "bin/")):
+            lines = (repository / name).read_text().splitlines(keepends=True)
+            nodes = ast.walk(ast.parse("".join(lines)))
+            if found := [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name[0] != "_"]:
+                last = found[-1].body[-1]
+                lines.insert(last.lineno - 1, f"{' ' * last.col_offset}assert True\n")
+                return commit(repository, {name: "".join(lines)})
+    raise LookupError(f"{repository} has no function")
+
+
+def time_release(folder, package, base, head, needs, place):
+    repository = new_repository(folder)
+    setup, tests = f"pip install -e . pytest==8.3.5 {needs}", f"python -m pytest -o addopts= {place}"
+    commit(repository, {CONTRACT: json.dumps({"setup": setup, "tests": tests})})
+    commit_release(repository, package, base)
+    git(repository, "checkout", "--quiet", "-b", "change")
+    commit_release(repository, package, head)
+    ci = seconds(partial(ordinary_ci, repository, folder, setup, tests))
+    first = seconds(partial(passing_check, repository, folder / "data"))
+    edit_a_function(repository)
+    later = seconds(partial(passing_check, repository, folder / "data"))
+    print(f"{package:14} CI {ci:5.1f} s   first check {first:5.1f} s   later push {later:5.1f} s", flush=True)
+    return ci, first / ci, later / ci
+
+
+def releases(folder):
+    rows = [time_release(Path(tempfile.mkdtemp(dir=folder)), *release) for release in RELEASES]
+    ci, first, later = map(median, zip(*rows, strict=True))
+    print(f"Medians: CI {ci:.1f} s; a first check {first:.2f} times as long; a later push {later:.2f} times")
+
+
+def made_up_project(folder, modules, count, criteria=0):
+    """Each module has a function and five tests, which keep a core busy."""
+    repository, files = new_repository(folder), {"requirements.txt": "", "sums/__init__.py": ""}
+    for part in range(modules):
+        files[f"sums/part_{part}.py"] = MODULE.format(part + 2)
+        tests = (TEST.format(number, part, count + number) for number in range(5))
+        files[f"tests/test_part_{part}.py"] = "\n\n".join([f"from sums import part_{part}\n", *tests])
+    wanted = [{"id": f"c{n}", "test": "total(1) -> 0", "imports": [f"sums.part_{n}"]} for n in range(criteria)]
+    commit(repository, files | {CONTRACT: json.dumps({"criteria": wanted})})
+    git(repository, "checkout", "--quiet", "-b", "change")
+    return repository
+
+
+def rewrite(repository, parts):
+    commit(repository, {f"sums/part_{n}.py": MODULE.format(f"(1 + {n + 1})") for n in parts})
+
+
+def long_suite(folder):
+    tests, sample = 100, 2_000_000
+    count = int(sample * 60 / tests / seconds(lambda: sum(number % 7 for number in range(sample))))
+    repository = made_up_project(folder, tests // 5, count)
+    suite = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider"]
+    alone = seconds(partial(subprocess.run, suite, cwd=repository, check=True, capture_output=True))
+    times = []
+    for part in (3, 11):
+        rewrite(repository, [part])
+        times.append(seconds(partial(passing_check, repository, folder / "data")))
+    print(f"The suite {alone:.0f} s; first check {times[0]:.0f} s; later push {times[1] / alone:.2f} times the suite")
+
+
+def growth(folder):
+    """A tenth of the modules change, and a tenth have a criterion. The time includes the project's own commands."""
+    for number, modules in enumerate((10, 100, 1000)):
+        repository = made_up_project(Path(tempfile.mkdtemp(dir=folder)), modules, 10, criteria=modules // 10)
+        rewrite(repository, range(modules // 10))
+        taken = seconds(partial(passing_check, repository, folder / "data"))
+        megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+        if number:  # the first also installs the tools
+            print(f"{modules} modules, {5 * modules} tests: {taken:.1f} s, largest process {megabytes:.0f} MB")
+
+
+def start_up(folder):
+    (folder / "contract.yml").write_text("criteria: [{id: one, test: total(1) -> 0}]\n")
+    for words in (["--help"], ["validate", "contract.yml"]):
+        run = partial(subprocess.run, [PROGRAM, *words], cwd=folder, check=True, capture_output=True)
+        print(f"maker-checker {words[0]}: median {median(seconds(run) for _ in range(11)):.2f} s")
+
+
+PARTS = {"start-up": start_up, "growth": growth, "releases": releases, "long-suite": long_suite}
+
+if __name__ == "__main__":
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
+    for name in sys.argv[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as scratch:
+            PARTS[name](Path(scratch))
