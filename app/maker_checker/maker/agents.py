@@ -13,8 +13,6 @@ from maker_checker.sandbox.interface import Mount, Outcome, Toolchain
 from maker_checker.settings import PREFIX
 
 OWN_FILES = "/opt/agent"
-WORKING_FOLDER = "/maker-work"
-"""A name that no machine has, since a mount hides whatever lies there, such as a Node.js."""
 _CANNOT_START = (126, 127)
 
 

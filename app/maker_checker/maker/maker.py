@@ -8,12 +8,13 @@ from pathlib import Path
 from maker_checker.core.making.edits import MAX_EDITS, Edit, Kind, Screened, screen
 from maker_checker.git.editing import check_out_verbatim, commit_edits, ignored_among
 from maker_checker.git.tree import GitTree
-from maker_checker.maker.agents import WORKING_FOLDER, Agent, CommandAgent, Shift, Start
+from maker_checker.maker.agents import Agent, CommandAgent, Shift, Start
 from maker_checker.maker.folder import git_settings, read_edits
 from maker_checker.maker.pi import Pi
 from maker_checker.maker.relay import PORT, open_relay
 from maker_checker.maker.settings import MakerError, MakerSettings
 from maker_checker.sandbox.interface import Access, Command, Ending, Mount, Sandbox, Toolchain
+from maker_checker.sandbox.runner import TREE
 from maker_checker.settings import PREFIX
 
 
@@ -60,8 +61,8 @@ class Maker:
             command = Command(
                 self.start.argv,
                 self.toolchain,
-                (*self.start.mounts, Mount(folder, WORKING_FOLDER, Access.WRITE)),
-                cwd=WORKING_FOLDER,
+                (*self.start.mounts, Mount(folder, TREE, Access.WRITE)),
+                cwd=TREE,
                 env={"CI": "true", "NO_COLOR": "1", **self.start.env},
                 stdin=brief.encode(errors="replace"),
                 seconds=settings.maker_seconds,

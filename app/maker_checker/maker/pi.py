@@ -11,11 +11,12 @@ from typing import Any
 
 from maker_checker.core.evidence import excerpt
 from maker_checker.maker import relay
-from maker_checker.maker.agents import OWN_FILES, WORKING_FOLDER, Shift, Start, last_words
+from maker_checker.maker.agents import OWN_FILES, Shift, Start, last_words
 from maker_checker.maker.settings import Endpoint, MakerError
 from maker_checker.render.safe import one_line
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.interface import Access, Command, Mount, Outcome, Sandbox, Toolchain
+from maker_checker.sandbox.runner import TREE
 from maker_checker.settings import PREFIX
 
 VERSION = "1.10.0"
@@ -115,9 +116,7 @@ def _pi(installed: Path, provider: str, settings: Mapping[str, object], *argumen
 
 
 def _is_outside(path: str) -> bool:
-    return path.startswith("~") or not PurePosixPath(normpath(join(WORKING_FOLDER, path))).is_relative_to(
-        WORKING_FOLDER
-    )
+    return path.startswith("~") or not PurePosixPath(normpath(join(TREE, path))).is_relative_to(TREE)
 
 
 def _events(output: bytes) -> Iterator[object]:

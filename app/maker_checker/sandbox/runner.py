@@ -14,8 +14,8 @@ from maker_checker.core.findings import Value
 from maker_checker.core.project import Project
 from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Command, Ending, Mount, Outcome, Sandbox, Toolchain
 
-TREE, ENV, DOWNLOADS, NOTES = "/work", "/env", "/downloads", "/notes"
-"""Both sides have the same paths, so that an environment can serve another commit."""
+TREE, ENV, DOWNLOADS, NOTES = "/checkout", "/env", "/downloads", "/notes"
+"""The same for both sides, so that an environment can serve another commit. Each hides what the machine has there."""
 
 _SHARE_OF_TIME_LIMIT = 0.95
 _INSTALL_VARIABLES = {
