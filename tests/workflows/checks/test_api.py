@@ -87,6 +87,11 @@ MANUAL = {"docs/index.md": "Call `lib.core.removed()`."}
         pytest.param({"pyproject.toml": PROJECT}, EVERYWHERE, id="application"),
         pytest.param(PUBLISHED, EVERYWHERE | IN_A_LIBRARY, id="library"),
         pytest.param(
+            {"pyproject.toml": PUBLISHED["pyproject.toml"] + 'scripts = {lib = "lib.core:swapped"}\n'},
+            EVERYWHERE | {"lib.old": "module-gone"},
+            id="command-line tool",
+        ),
+        pytest.param(
             PUBLISHED | MANUAL,
             EVERYWHERE | {"lib.old": "module-gone", "lib.core.removed": "name-gone"},
             id="library with a manual",

@@ -11,7 +11,7 @@ from maker_checker.core.checks.api.evidence import Api, Member, Parameter
 from maker_checker.core.findings import Finding
 from maker_checker.core.languages.python.layout import Layout
 from maker_checker.core.languages.python.metadata import Metadata, normalise
-from maker_checker.core.languages.python.published import is_public, is_public_module
+from maker_checker.core.languages.python.published import command_modules, is_public, is_public_module
 from maker_checker.core.project import Folder, Project
 
 
@@ -43,6 +43,10 @@ class Sides:
         packages = {module.partition(".")[0] for module in self.base_layout.modules}
         flat = self.library and "." in self.base_layout.roots
         return {package for package in packages if flat and normalise(package) == name} or packages
+
+    @cached_property
+    def command_modules(self) -> set[str]:
+        return command_modules(Metadata(Folder(self.change.base, self.project.path)))
 
     def is_public(self, module: str) -> bool:
         return is_public_module(module) and module.partition(".")[0] in self._published_packages
@@ -142,10 +146,10 @@ def _is_offered(sides: Sides, module: str, name: str, member: Member) -> bool:
 def _is_promised(sides: Sides, module: str, name: str, *, has_shorter_name: bool) -> bool:
     """Where a library has a manual, what is neither exported nor in the manual is its own business."""
     words = sides.base.documented
-    if words is None or sides.base.modules[module].exports is not None or f"{module}.*" in words:
+    if "." not in module or sides.base.modules[module].exports is not None or f"{module}.*" in (words or ()):
         return True
-    if "." not in module:
-        return True
+    if words is None:
+        return module not in sides.command_modules  # people run that one, and do not import it
     return name in words and (module in words or _is_front(sides, module) or not has_shorter_name)
 
 

@@ -1,5 +1,8 @@
 """Whether a project is a library, and which of its names others may rely on."""
 
+import re
+
+from maker_checker.core.change import text_of
 from maker_checker.core.languages.python.metadata import Metadata, strings, table
 
 _INTERNAL = {"internal", "internals", "vendor", "vendored", "migrations"}
@@ -14,6 +17,16 @@ def is_published(metadata: Metadata) -> bool:
     if not metadata.is_package or any(classifier.startswith("Private ::") for classifier in classifiers):
         return False
     return bool(classifiers) or any(key in found for found in tables for key in _ADDRESSES)
+
+
+def command_modules(metadata: Metadata) -> set[str]:
+    """The modules in which its console scripts start."""
+    tool = table(metadata.pyproject, "tool")
+    tables = (table(metadata.pyproject, "project"), table(tool, "poetry"), table(tool, "flit"))
+    declared = [str(target) for found in tables for target in table(found, "scripts").values()]
+    for name in ("setup.cfg", "setup.py"):
+        declared += re.findall(r"console_scripts\W+((?:[\w.-]+ *= *[\w.]+:[\w.]+\W+)+)", text_of(metadata.folder, name))
+    return set(re.findall(r"([\w.]+):", " ".join(declared)))
 
 
 def is_public(dotted: str) -> bool:
