@@ -27,7 +27,7 @@ def eventually(condition, what, patience=PATIENCE):
     deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {patience} seconds for {what}"
-        time.sleep(0.05)
+        time.sleep(0.15)
     return value
 
 
