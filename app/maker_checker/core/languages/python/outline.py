@@ -12,7 +12,7 @@ _LARGE_MODULE = 100_000
 
 
 def outlines(file: FileChange, change: Change) -> tuple[str, str] | None:
-    """Digests of a module's statements before and after, without the functions' bodies. None if either cannot be had."""
+    """Digests of a module before and after, without the functions' bodies. None if either cannot be had."""
     if not file.old_path or file.old_path != file.new_path:
         return None
     old, new = (_outline(text_of(tree, file.old_path)) for tree in (change.base, change.head))
