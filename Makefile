@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start many processes, which would each compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-system lint setup constraints
+.PHONY: demo test test-system lint setup setup-system constraints
 
 demo: setup  ## Watch a pull request being checked, against a local stand-in for GitHub
 	@$(BIN)/python -m demo
@@ -11,8 +11,7 @@ demo: setup  ## Watch a pull request being checked, against a local stand-in for
 test: lint  ## Lint, type-check and test
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal -m "not system"
 
-test-system: setup  ## The tests that need Docker, PostgreSQL, a browser or Node; installs those first
-	@for script in scripts/system/*.sh; do bash "$$script" || exit; done
+test-system: setup-system  ## The slow tests, and those that need Docker, PostgreSQL, a browser or Node
 	$(BIN)/pytest --numprocesses=2 --dist=loadgroup -m system
 
 lint: setup
@@ -23,6 +22,9 @@ lint: setup
 
 setup: .venv/installed  ## Install the project into .venv, and bubblewrap if it is missing
 	@bash scripts/install-bubblewrap.sh
+
+setup-system: setup
+	@for script in scripts/system/*.sh; do bash "$$script" || exit; done
 
 .venv/installed: pyproject.toml constraints.txt
 	@bash scripts/install-project.sh

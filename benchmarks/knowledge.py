@@ -1,6 +1,6 @@
 """Time recording, recalling and searching on knowledge branches of 1,000 and 10,000 reviews.
 
-Run it with `.venv/bin/python benchmarks/knowledge.py`. It exits with 1 if a target is missed.
+Run it with `.venv/bin/python -m benchmarks.knowledge`. It exits with 1 if a target is missed.
 
 Each review has a commit of its own and a merged sprint contract, every twentieth leaves a new pattern and probe, and
 they are spread over two years. The remote is a folder, so no network time hides the growth.

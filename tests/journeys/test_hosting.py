@@ -5,6 +5,8 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from maker_checker.jobs.queues import Queues
 from maker_checker.store.database import DatabaseSettings, open_database
 from tests.support.service import Server, Worker, eventually
@@ -20,6 +22,7 @@ def test_serve_refuses_to_start_without_a_sandbox(own_github, tmp_path):
     assert "bubblewrap" in server.log and "Traceback" not in server.log
 
 
+@pytest.mark.system
 def test_a_kill_loses_neither_a_running_check_nor_what_github_sent_meanwhile(own_github, tmp_path):
     repo = own_github.create_repository("acme/shop", SHOP)
     with Server(own_github, tmp_path, concurrency=1) as server:
@@ -38,6 +41,7 @@ def test_a_kill_loses_neither_a_running_check_nor_what_github_sent_meanwhile(own
     assert all(recorded_commits(pr) == [pr.head_sha] for pr in repo.pulls.values())
 
 
+@pytest.mark.system
 def test_sigterm_lets_a_running_check_end_and_starts_no_other(own_github, tmp_path):
     repo = own_github.create_repository("acme/shop", SHOP)
     with Server(own_github, tmp_path, concurrency=1) as server:
@@ -66,6 +70,7 @@ def assert_only_old_finished_jobs_are_pruned(data_dir):
     assert jobs_left_after(days=7) > jobs_left_after(days=9) == unfinished > 0
 
 
+@pytest.mark.system
 def test_a_worker_that_cannot_wait_hands_its_check_to_the_next(own_github, tmp_path):
     repo = own_github.create_repository("acme/shop", SHOP | ENDLESS)
     shared = {"data_dir": tmp_path / "data", "drain_seconds": 0}
@@ -90,9 +95,10 @@ def test_a_worker_that_cannot_wait_hands_its_check_to_the_next(own_github, tmp_p
 def test_records_wait_for_one_push_and_a_busy_repository_does_not_starve_another(own_github, tmp_path):
     busy, quiet = (own_github.create_repository(name, SHOP) for name in ("acme/busy", "acme/quiet"))
     with Server(own_github, tmp_path, concurrency=2, knowledge_seconds=3600) as server:
-        endless = [busy.open_pull(ENDLESS, title=f"Change {number}") for number in range(3)]
+        running(busy.open_pull(ENDLESS))
+        for title in ("Second", "Third"):
+            busy.open_pull(ENDLESS, title=title)
         eventually(lambda: server.metric("jobs", queue="checks") == 3, "three checks")
-        running(endless[0])
 
         for price in (11, 12, 13):
             assert quiet.open_pull({"price.txt": f"{price}\n"}).wait_for_check().conclusion == "success"

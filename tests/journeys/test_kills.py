@@ -56,6 +56,7 @@ def test_a_kill_at_every_step_still_gives_one_check_run_one_comment_and_one_reco
     assert recorded_commits(pr) == [pr.head_sha]
 
 
+@pytest.mark.system
 def test_a_check_under_which_workers_keep_dying_ends_as_an_error(own_github, tmp_path):
     with Server(own_github, tmp_path) as server:
         pr = own_github.create_repository("acme/shop", SHOP).open_pull(ENDLESS)

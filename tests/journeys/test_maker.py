@@ -58,6 +58,7 @@ def failing(repo, edits=BAD, **more):
     return pr
 
 
+@pytest.mark.system
 def test_the_fix_is_pushed_once_on_top_of_the_branch_even_if_the_job_runs_twice(repo, github, service, maker):
     pr = failing(repo)
     start = pr.head_sha

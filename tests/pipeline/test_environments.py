@@ -1,5 +1,7 @@
 """Installing, and what the cache may and may not carry from one check to the next."""
 
+import pytest
+
 from maker_checker.workflows.request import Scope
 from tests.support.checking import CONTRACT, check, check_repository, new_bench, only, pull_request, summary_of
 from tests.support.repos import commit, git
@@ -46,6 +48,7 @@ def test_a_head_that_does_not_install_is_blocked_and_two_such_sides_are_an_error
     assert both.reasons[0].startswith("Neither the base nor the head installs")
 
 
+@pytest.mark.system
 def test_a_package_whose_version_comes_from_git_installs_with_its_test_group(tmp_path):
     project = {
         "pyproject.toml": """\

@@ -9,6 +9,8 @@ from maker_checker.workflows.request import Scope
 from tests.support.checking import CONTRACT, PRICES, SHOP, check_repository, findings_of, only, pull_request
 from tests.support.repos import commit
 
+pytestmark = pytest.mark.system
+
 RUN = uuid.uuid4().hex
 SLOW_TESTS = {
     "tests/test_prices.py": """\

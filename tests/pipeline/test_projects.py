@@ -43,6 +43,7 @@ def test_a_project_below_the_root_is_checked_without_the_python_of_an_untouched_
     assert finding.reproduce.startswith("cd server\n")
 
 
+@pytest.mark.system
 def test_a_fallback_does_not_hide_a_broken_list_of_test_requirements(tmp_path):
     base = SHOP | {"requirements-test.txt": "pytest\n"}
     report = check(tmp_path, base, {"requirements-test.txt": "pytest>2,<1\n"}, checks=[])
@@ -50,6 +51,7 @@ def test_a_fallback_does_not_hide_a_broken_list_of_test_requirements(tmp_path):
     assert (finding.check, finding.path) == ("install", "requirements-test.txt")
 
 
+@pytest.mark.system
 def test_a_suite_that_crashes_the_newest_pytest_runs_under_an_earlier_one(tmp_path):
     conftest = "import pytest\n\nassert int(pytest.__version__.split('.')[0]) < 9\n"
     base = SHOP | {"conftest.py": conftest, "requirements.txt": "# an old suite\n"}
