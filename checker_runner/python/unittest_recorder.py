@@ -8,7 +8,7 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from ..events import SPARED_FILE, EventLog, listed_tests
+from ..events import SELECTION_FILE, SPARED_FILE, EventLog, listed_tests
 
 _OUTCOMES = {
     "addSuccess": "passed",
@@ -32,8 +32,10 @@ def record_unittest(claim_events_file: Callable[[], str | None]) -> None:
         make_result = runner._makeResult
         runner._makeResult = lambda: _recording(make_result(), log)
         runner.failfast = False
+        if (selection := listed_tests(SELECTION_FILE)) is not None:
+            _keep(suite, selection.__contains__)
         if spared := listed_tests(SPARED_FILE):
-            _leave_out(suite, spared)
+            _keep(suite, lambda name: name not in spared)
         result = run(runner, suite)
         log.add("finish")
         return result
@@ -41,12 +43,16 @@ def record_unittest(claim_events_file: Callable[[], str | None]) -> None:
     unittest.TextTestRunner.run = recorded_run  # type: ignore[method-assign,assignment]
 
 
-def _leave_out(suite: Any, spared: set[str]) -> None:
+def _keep(suite: Any, wanted: Callable[[str], bool]) -> None:
+    """What stands for a module that cannot be imported always stays."""
+
+    def stays(test: Any) -> bool:
+        return not isinstance(test, unittest.TestCase) or type(test).__name__ == "_FailedTest" or wanted(test.id())
+
     if isinstance(suite, unittest.TestSuite):
-        kept: list[Any] = [test for test in suite if not (isinstance(test, unittest.TestCase) and test.id() in spared)]
-        suite._tests[:] = kept
+        suite._tests[:] = filter(stays, list(suite._tests))
         for test in suite:
-            _leave_out(test, spared)
+            _keep(test, wanted)
 
 
 def _recording(result: Any, log: EventLog) -> Any:

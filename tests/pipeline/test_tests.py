@@ -1,5 +1,6 @@
 """The `tests` check, through the real sandbox."""
 
+from maker_checker.sandbox.runner import Runner
 from tests.support.checking import HARMLESS, PRICE_TESTS, SHOP, WRONG_TAX, check, findings_of, summary_of
 
 UNITTEST = """\
@@ -60,6 +61,18 @@ def test_unittest_gives_each_result_even_under_a_command_that_sets_its_own_path(
     [finding] = report.blocking
     assert (finding.subject, finding.path, finding.line) == ("test_prices.Tax.test_rates", PRICE_TESTS, 7)
     assert "125 != 120" in finding.message
+
+
+def test_unittest_reruns_only_what_failed(tmp_path, monkeypatch):
+    runs, observe = [], Runner.observe
+    monkeypatch.setattr(Runner, "observe", lambda *arguments: runs.append(run := observe(*arguments)) or run)
+    other = "import unittest\n\n\nclass Other(unittest.TestCase):\n    def test_other(self): ...\n"
+    base = [SHOP, {PRICE_TESTS: UNITTEST, "tests/test_other.py": other}]
+    contract = "tests: python -m unittest discover -s tests\n"
+    report = check(tmp_path, base, WRONG_TAX, checks=["tests"], contract=contract)
+
+    assert report.verdict == "REQUEST_CHANGES"
+    assert [{test.id for test in run.results} for run in runs[-4:]] == [{"test_prices.Tax.test_rates"}] * 4
 
 
 def test_a_run_that_exits_zero_before_its_tests_is_no_pass(tmp_path):
