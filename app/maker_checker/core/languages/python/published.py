@@ -24,6 +24,7 @@ def command_modules(metadata: Metadata) -> set[str]:
     tool = table(metadata.pyproject, "tool")
     tables = (table(metadata.pyproject, "project"), table(tool, "poetry"), table(tool, "flit"))
     declared = [str(target) for found in tables for target in table(found, "scripts").values()]
+    declared += map(str, table(metadata.pyproject, "project", "entry-points", "console_scripts").values())
     for name in ("setup.cfg", "setup.py"):
         declared += re.findall(r"console_scripts\W+((?:[\w.-]+ *= *[\w.]+:[\w.]+\W+)+)", text_of(metadata.folder, name))
     return set(re.findall(r"([\w.]+):", " ".join(declared)))
