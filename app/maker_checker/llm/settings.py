@@ -5,10 +5,11 @@ from typing import Self
 from pydantic import Field, SecretStr, field_validator, model_validator
 
 from maker_checker.core.model_choice import ModelChoice
-from maker_checker.settings import PREFIX, OperatorSettings
+from maker_checker.settings import PREFIX
+from maker_checker.vendor_keys import VendorKeys
 
 
-class ModelSettings(OperatorSettings):
+class ModelSettings(VendorKeys):
     checker_model: str | None = None
     """`PROVIDER:NAME`, or any name that the server at `checker_base_url` knows."""
     checker_base_url: str | None = None
@@ -20,8 +21,6 @@ class ModelSettings(OperatorSettings):
     checker_turns: int = Field(default=15, ge=1)
     checker_seconds: float = Field(default=300, gt=0)
     checker_diff_characters: int = Field(default=100_000, ge=1000)
-    anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
-    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
 
     @field_validator("checker_base_url")
     @classmethod
@@ -50,7 +49,4 @@ class ModelSettings(OperatorSettings):
 
     @property
     def key(self) -> str | None:
-        """A vendor's own variable is never sent to another server."""
-        of_vendor = self.anthropic_api_key if self.choice.provider == "anthropic" else self.openai_api_key
-        key = self.checker_api_key or (None if self.checker_base_url else of_vendor)
-        return key.get_secret_value().strip() if key else None
+        return self.key_for(self.choice.provider, self.checker_api_key, self.checker_base_url)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, model_validator
+from pydantic import PositiveFloat, PositiveInt, SecretStr, model_validator
 
 from maker_checker.core.errors import UserError
 from maker_checker.core.model_choice import ModelChoice, is_same_model
-from maker_checker.settings import PREFIX, OperatorSettings
+from maker_checker.settings import PREFIX
+from maker_checker.vendor_keys import VendorKeys
 
 _ANTHROPIC, _OPENAI = "https://api.anthropic.com", "https://api.openai.com/v1"
 
@@ -25,15 +26,13 @@ class Endpoint:
     key: str | None = field(default=None, repr=False)
 
 
-class MakerSettings(OperatorSettings):
+class MakerSettings(VendorKeys):
     maker_model: str | None = None
     maker_base_url: str | None = None
     maker_api_key: SecretStr | None = None
     maker_command: str | None = None
     maker_turns: PositiveInt = 60
     maker_seconds: PositiveFloat = 900
-    anthropic_api_key: SecretStr | None = Field(default=None, validation_alias="ANTHROPIC_API_KEY")
-    openai_api_key: SecretStr | None = Field(default=None, validation_alias="OPENAI_API_KEY")
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
@@ -52,16 +51,11 @@ class MakerSettings(OperatorSettings):
 
     @property
     def endpoint(self) -> Endpoint | None:
-        """A vendor's own key is never sent to another server."""
         if not self.maker_model:
             return None
         choice, given = self._choice, (self.maker_base_url or "").rstrip("/")
-        if choice.provider == "anthropic":
-            url, of_vendor = f"{given.removesuffix('/v1') or _ANTHROPIC}/v1", self.anthropic_api_key
-        else:
-            url, of_vendor = given or _OPENAI, self.openai_api_key
-        key = self.maker_api_key or (None if given else of_vendor)
-        return Endpoint(choice.provider, choice.name, url, key.get_secret_value().strip() if key else None)
+        url = f"{given.removesuffix('/v1') or _ANTHROPIC}/v1" if choice.provider == "anthropic" else given or _OPENAI
+        return Endpoint(choice.provider, choice.name, url, self.key_for(choice.provider, self.maker_api_key, given))
 
     def require_usable(self, checker_model: str) -> None:
         """`checker_model` is the name of the Checker's, without its provider."""
