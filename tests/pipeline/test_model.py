@@ -33,6 +33,25 @@ def check(folder, script, head=HARMLESS, contract=EXECUTED, checks=(), limits=No
     return report, server.requests
 
 
+def unbounded(schema):
+    limit = {"string": "maxLength", "array": "maxItems"}.get(str(schema.get("type")))
+    if limit and not {limit, "enum"} & schema.keys():
+        yield schema
+    for part in schema.values():
+        yield from unbounded(part) if isinstance(part, dict) else ()
+
+
+def test_the_schema_ends_an_answer_that_would_ramble_on_but_a_long_text_is_not_lost(tmp_path):
+    script = [answer(judgements=[judged("met") | {"reason": "and so on " * 100}])]
+
+    report, [request] = check(tmp_path, script, limits={"tools": False})
+
+    schema = request.body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["judgements"]["maxItems"] == 1
+    assert list(unbounded(schema)) == []
+    assert report.verdict == "PASS"
+
+
 def test_prose_passes_as_a_models_judgement_and_opinions_cost_nothing(tmp_path):
     lessons = Lessons(
         skills=(Skill("checker", "a", "Rounding", "LOOK AT ROUNDING"), Skill("maker", "b", "Rounding", "ROUND DOWN")),

@@ -11,6 +11,7 @@ from maker_checker.core.contract.model import Criterion, Kind
 from maker_checker.core.contract.parse import parse_contract
 from maker_checker.core.contract.problems import ContractError
 from maker_checker.core.findings import Value
+from maker_checker.core.review.answer import Sentence
 from maker_checker.llm.prompting import Fence, task_text
 from maker_checker.llm.question import Question
 from maker_checker.llm.reading import Reader
@@ -22,14 +23,14 @@ _LISTING_BYTES = 6000
 
 
 class DraftedCriterion(Value):
-    id: str
-    description: str = ""
-    test: str | None = None
-    run: str | None = None
+    id: Sentence
+    description: Sentence = ""
+    test: Sentence | None = None
+    run: Sentence | None = None
 
 
 class DraftedContract(Value):
-    sprint: str
+    sprint: Sentence
     criteria: tuple[DraftedCriterion, ...] = Field(max_length=MOST_CRITERIA)
 
 

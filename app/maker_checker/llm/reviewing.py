@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from maker_checker.core.change import Change
 from maker_checker.core.lessons import Lessons
 from maker_checker.core.report import Report
-from maker_checker.core.review.answer import Review
+from maker_checker.core.review.answer import Review, review_of
 from maker_checker.core.review.diff import ShownDiff
 from maker_checker.core.review.prose import Grounds
 from maker_checker.llm.prompting import Fence, task_text
@@ -51,7 +51,7 @@ def review_question(dossier: Dossier, try_probe: Callable[[str], str]) -> Questi
     return Question(
         fence.instructions("review", "tests"),
         material,
-        Review,
+        review_of(len(dossier.grounds.criteria)),
         tools=(reader.read, reader.grep, probe),
         objections=lambda review: dossier.grounds.objections(review.judgements),
     )

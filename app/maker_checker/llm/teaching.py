@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from maker_checker.core.findings import Value
 from maker_checker.core.learning.record import Case
+from maker_checker.core.review.answer import Sentence
 from maker_checker.llm.prompting import Fence
 from maker_checker.llm.question import Question
 
+MOST_LESSONS = 5
+
 
 class Wording(Value):
-    id: str
-    lesson: str
+    id: Sentence
+    lesson: Sentence
 
 
 class Wordings(Value):
-    lessons: tuple[Wording, ...]
+    lessons: tuple[Wording, ...] = Field(max_length=MOST_LESSONS)
 
 
 def lesson_question(title: str, cases: Sequence[Case]) -> Question[Wordings]:

@@ -7,9 +7,7 @@ from maker_checker.core.learning.record import Outcome, Record
 from maker_checker.llm.asking import ask
 from maker_checker.llm.question import ModelError
 from maker_checker.llm.settings import ModelSettings
-from maker_checker.llm.teaching import lesson_question
-
-MOST_LESSONS = 5
+from maker_checker.llm.teaching import MOST_LESSONS, lesson_question
 
 
 def with_wordings(

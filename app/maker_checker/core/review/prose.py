@@ -8,14 +8,13 @@ from maker_checker.core.change import FileChange, Tree
 from maker_checker.core.checks.observations import Observation, unclear
 from maker_checker.core.contract.model import CONTRACT_FOLDER, Criterion
 from maker_checker.core.globs import matches
-from maker_checker.core.review.answer import Citation, Judgement
+from maker_checker.core.review.answer import LONGEST_SENTENCE, Citation, Judgement
 from maker_checker.core.review.diff import lines_of
 
 _SLACK = 3
 """Models miscount, so a quote is also looked for this many lines away."""
 _SHORTEST_PART = 8
 _MOST_PLACES = 3
-_LONGEST_REASON = 400
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Grounds:
         if len({judgement.verdict for judgement in judgements}) > 1:
             return unclear("the model contradicted itself")
         judgement = judgements[0]
-        reason = " ".join(judgement.reason.split())[:_LONGEST_REASON].rstrip(".") or "it gave no reason"
+        reason = " ".join(judgement.reason.split())[:LONGEST_SENTENCE].rstrip(".") or "it gave no reason"
         if judgement.verdict == "unsure":
             return unclear(f"the model is unsure: {reason}")
         if fault := self._fault(judgement):
