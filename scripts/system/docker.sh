@@ -4,19 +4,8 @@ set -eu
 cd "$(dirname "$0")/../.."
 PATH=$PATH:/usr/sbin
 
-sudo=
-[ "$(id -u)" = 0 ] || sudo=sudo
-
-wanted=
-for need in dockerd:docker.io runsc:runsc mmdebstrap:mmdebstrap node:nodejs npm:npm; do
-    command -v "${need%:*}" >/dev/null || wanted="$wanted ${need#*:}"
-done
-if [ -n "$wanted" ]; then
-    echo "Installing Debian packages:$wanted"
-    $sudo apt-get update -qq || echo "Some package lists could not be updated. Trying with those at hand."
-    # shellcheck disable=SC2086
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $wanted >/dev/null
-fi
+. scripts/debian.sh
+install_missing dockerd:docker.io runsc:runsc mmdebstrap:mmdebstrap node:nodejs npm:npm
 
 base=.cache/docker/base.tar
 [ -f $base ] && exit 0

@@ -3,14 +3,8 @@
 set -eu
 cd "$(dirname "$0")/../.."
 
-sudo=
-[ "$(id -u)" = 0 ] || sudo=sudo
-
-if ! ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then
-    echo "Installing the Debian package postgresql."
-    $sudo apt-get update -qq || echo "Some package lists could not be updated. Trying with those at hand."
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends postgresql >/dev/null
-fi
+. scripts/debian.sh
+install_missing "$postgresql"
 
 if docker compose version >/dev/null 2>&1 || [ -x .cache/compose/bin/docker-compose ]; then
     exit 0
