@@ -40,9 +40,9 @@ def observe(request: Json, context: Context) -> Json:
     run = run_tests(request["command"], context, spared=request["spared"])
     if run["timed_out"] or not run["finished"]:
         raise StepError("the tests did not finish while they were measured", run["output"])
-    sys.path.append(tools)
+    sys.path.insert(0, tools)
     coverage = importlib.import_module("coverage")
-    if not (data_files := list(folder.glob("data.*"))) and not run["results"]:
+    if not (data_files := list(folder.glob("data.*"))) and not (folder / "groups").stat().st_size:
         raise StepError("the test command could not be measured", run["output"])
     contexts = _contexts(coverage, data_files, files)
     return {

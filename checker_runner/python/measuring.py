@@ -19,9 +19,9 @@ def start(settings_file: str) -> None:
         return
     with open(settings_file, encoding="utf-8") as file:  # noqa: PTH123 - pathlib would slow every process
         settings = json.load(file)
-    sys.path.append(settings["tools"])
+    sys.path.insert(0, settings["tools"])  # the project's own may be too old
     coverage = importlib.import_module("coverage")
-    sys.path.pop()
+    del sys.path[0]
     measurement = vars(sys)["_maker_checker_coverage"] = coverage.Coverage(**settings["options"])
     measurement._warn_no_data = measurement._warn_preimported_source = False
     measurement.set_option("run:core", "ctrace")  # the newer core has no contexts

@@ -13,7 +13,10 @@ GUARDS = """\
     return cents *"""
 
 
-WITH_ITS_OWN_COVERAGE = {"requirements.txt": "pytest-cov\n", "pytest.ini": "[pytest]\naddopts = --cov=shop\n"}
+WITH_ITS_OWN_COVERAGE = {
+    "requirements.txt": "pytest-cov\ncoverage==7.4.4\n",
+    "pytest.ini": "[pytest]\naddopts = --cov=shop\n",
+}
 
 
 @pytest.mark.parametrize("project", [{}, WITH_ITS_OWN_COVERAGE], ids=["plain", "pytest-cov"])
