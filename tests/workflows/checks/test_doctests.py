@@ -9,6 +9,7 @@ OLD = documented("breaks", ">>> from shop.prices import with_tax|>>> with_tax(10
 OLD += documented("always_wrong", ">>> always_wrong()|2")
 NEW = documented("wrong", ">>> wrong()|2") + documented("right", ">>> right()|1")
 NEW += documented("sketch", ">>> total = sketch(basket)|>>> total|3")
+NEW += documented("holds", ">>> assert holds() == 1|True") + documented("untrue", ">>> assert untrue() == 2|True")
 README = "```\n>>> from shop.prices import with_tax\n>>> with_tax(10)\n12\n```\n"
 
 
@@ -20,6 +21,8 @@ def test_new_and_newly_failing_examples_block_but_a_sketch_only_advises(tmp_path
         "shop.guide.breaks": True,
         "shop.guide.wrong": True,
         "shop.guide.sketch": False,
+        "shop.guide.holds": False,
+        "shop.guide.untrue": True,
         "README.md": True,
     }
     assert findings["shop.guide.breaks"].line == 4

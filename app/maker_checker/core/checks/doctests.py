@@ -105,6 +105,8 @@ def _judge_one(examples: Sequence[Example], before: Sequence[Example], project: 
         excuse = "An earlier example, which the base has too, fails before it."
     elif first.undefined_name:
         excuse = "It seems to be only a sketch."
+    elif first.source.startswith("assert ") and not (first.exception or first.want.startswith("Traceback")):
+        excuse = "The assertion holds, and only the output shown below it is wrong."
     elif first.needs_surroundings:
         excuse = "It seems to need a file, a package or a network that is not here."
     else:
