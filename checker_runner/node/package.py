@@ -15,6 +15,7 @@ from .managers import prepare_downloads
 
 SECONDS_PER_COMMAND = 20
 _IMPLIED_ENDINGS = ("", ".js", ".json", ".node", ".d.ts")
+_NO_ANSWER = re.compile(r"^npm (error|ERR!) code (ECONN\w+|ETIMEDOUT|EAI_AGAIN|E429|E5\d\d)$", re.MULTILINE)
 _CRASH = re.compile(r"^(\w*Error)(?: \[\w+\])?: (.*)\n(?:.*\n)*?\s+at ", re.MULTILINE)
 
 
@@ -90,4 +91,6 @@ def _command_failure(done: Finished) -> Json | None:
 def _failure(done: Finished, doing: str) -> Json:
     if done.timed_out:
         raise StepError(f"{doing} the package ran out of time", done.output)
+    if _NO_ANSWER.search(done.output):
+        raise StepError("a package registry did not answer", done.output)
     return {"message": f"it exited with {done.exit_code}", "detail": done.output[-3000:]}

@@ -12,12 +12,22 @@ _WILDCARD_MODULES = ("unittest.mock", "mock", "_pytest", "dirty_equals")
 
 
 def equal(actual: object, expected: object) -> bool:
-    """As `==`, but True is not 1, and arrays are equal if all of their items are."""
+    """As `==`, but True is not 1, and arrays are equal if their shapes and all of their items are."""
     if {type(actual), type(expected)} in ({bool, int}, {bool, float}):
         return False
     same: object = actual == expected
     every = getattr(same, "all", None)
-    return bool(every() if every else same)
+    if every is None:
+        return bool(same)
+    # An array would stretch the other value to fit, and an empty one would equal anything.
+    fits = type(expected).__module__.startswith(_WILDCARD_MODULES) or _shape(actual) == _shape(expected)
+    return fits and bool(every())
+
+
+def _shape(value: object) -> tuple[int, ...]:
+    if isinstance(value, (list, tuple, range)):
+        return (len(value), *(_shape(value[0]) if value else ()))
+    return tuple(getattr(value, "shape", ()))
 
 
 def equals_everything(value: object) -> bool:

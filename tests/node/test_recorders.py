@@ -22,7 +22,7 @@ RUNNERS = {
     "node:test": ("node --test --test-reporter=spec", 'const {describe, it} = require("node:test"); ' + COMMON_JS),
     "jest": ("NODE_OPTIONS=--experimental-vm-modules jest --watch --bail --reporters=summary", COMMON_JS),
     "vitest": ("vitest --watch --bail=1", 'import {describe, it, assert} from "vitest";\n'),
-    "mocha": ("mocha sums.test.js", COMMON_JS),
+    "mocha": ("mocha --bail sums.test.js", COMMON_JS),
 }
 
 

@@ -34,6 +34,17 @@ def weight():
     return Decimal("1.5")
 
 
+class Empty:
+    # It compares as an empty array of numpy does.
+    shape = (0,)
+
+    def __eq__(self, other):
+        return self
+
+    def all(self):
+        return True
+
+
 def agreeable():
     return [Anything()]
 
@@ -55,6 +66,7 @@ def vanish():
 """
 BASE = [SHOP, {"shop/stock.py": STOCK, "shop/orders.py": "def parse():\n    return 'orders'\n"}]
 HEAD = HARMLESS | {"shop/decoy.py": "# TODO: remove\ndef level(count):\n    return 'decoy'\n"}
+HEAD |= {"wide.sql": "select 1;\r\n-- FIXME\r\n".encode("utf-16"), "picture.png": b"\x89\0\0XXX"}
 
 CASES = [
     ({"test": "with_tax(100) → 120"}, "passed", "got 120"),
@@ -77,6 +89,8 @@ CASES = [
     ({"test": "shop.stock.parse() → 'stock'"}, "passed", "got 'stock'"),
     ({"test": "agreeable() → ['x']"}, "failed", "claims to equal everything"),
     ({"test": "'x' in agreeable()"}, "failed", "claims to equal everything"),
+    ({"test": "Empty() → [1]"}, "failed", "expected [1]"),
+    ({"test": "Empty() → []"}, "passed", "got"),
     ({"test": "vanish() → None"}, "failed", "ended its process"),
     ({"test": "parse() → 'stock'"}, "unverified", "`shop.orders.parse` and `shop.stock.parse`"),
     ({"test": "parse() → 'stock'", "imports": ["shop.stock"]}, "passed", "got 'stock'"),
@@ -89,6 +103,8 @@ CASES = [
     ({"run": "false", "paths": ["docs/**"]}, "not_applicable", "no path"),
     ({"must_not_contain": "TODO"}, "failed", "shop/decoy.py:1"),
     ({"must_not_contain": "TODO", "paths": [PRICES]}, "passed", "found none"),
+    ({"must_not_contain": "FIXME"}, "failed", "wide.sql:2"),
+    ({"must_not_contain": "XXX"}, "passed", "found none"),
     ({"must_contain": "def label"}, "failed", "found none"),
     ({"description": "Prices read well"}, "unverified", "prose"),
 ]

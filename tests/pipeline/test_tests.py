@@ -1,6 +1,8 @@
 """The `tests` check, through the real sandbox."""
 
+from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.sandbox.runner import Runner
+from maker_checker.workflows.side import Side
 from tests.support.checking import HARMLESS, PRICE_TESTS, SHOP, WRONG_TAX, check, findings_of, summary_of
 
 UNITTEST = """\
@@ -99,3 +101,17 @@ def test_any_language_works_through_setup_and_tests(tmp_path):
 
     assert (sound.verdict, summary_of(sound, "tests").status) == ("PASS", "passed")
     assert (broken.verdict, summary_of(broken, "tests").status) == ("REQUEST_CHANGES", "failed")
+
+
+def test_reruns_that_give_no_evidence_clear_no_failure(tmp_path, monkeypatch):
+    observe = Side.observe
+
+    def losing_reruns(side, step, shape, *, attempt=0):
+        if attempt:
+            raise NoEvidenceError("it hit a limit")
+        return observe(side, step, shape)
+
+    monkeypatch.setattr(Side, "observe", losing_reruns)
+    report = check(tmp_path, SHOP, WRONG_TAX, checks=["tests"])
+
+    assert [finding.subject for finding in report.blocking] == ["tests/test_prices.py::test_tax"]

@@ -1,5 +1,6 @@
 """A change as values: the trees on both sides, and what differs."""
 
+import codecs
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,6 +21,15 @@ class Tree(Protocol):
 
 def text_of(tree: Tree, path: str) -> str:
     return (tree.read(path) or b"").decode("utf-8-sig", errors="replace")
+
+
+def hidden_text(content: bytes) -> str | None:
+    """The text of a file that git takes for binary: one in UTF-16, or with a stray NUL. None if it has none."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-32" if content.startswith(codecs.BOM_UTF32_LE) else "utf-16", errors="replace")
+    else:
+        text = content.decode(errors="replace")
+    return text if (text.count("\0") + text.count("\ufffd")) * 100 < len(text) else None
 
 
 @dataclass(frozen=True)

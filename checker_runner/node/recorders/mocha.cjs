@@ -10,10 +10,17 @@ function listen(runner) {
     const file = test.file ?? test.parent?.file;
     if (file) run.result({ file, titles: test.titlePath(), outcome, error });
   };
+  // With `--bail`, an old failure would hide a new one.
+  runner.once("start", () => neverBail(runner.suite));
   runner.on("pass", (test) => record(test, "passed"));
   runner.on("pending", (test) => record(test, "skipped"));
   runner.on("fail", (test, error) => record(test, test.type === "hook" ? "error" : "failed", error));
   runner.once("end", () => run.finish());
+}
+
+function neverBail(suite) {
+  suite.bail(false);
+  suite.suites.forEach(neverBail);
 }
 
 function rerun(file, titles) {

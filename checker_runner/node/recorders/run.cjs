@@ -115,4 +115,4 @@ function optionsNamed(...names) {
   return words.filter((word, index) => names.includes(word.split("=")[0]) || names.includes(words[index - 1]));
 }
 
-module.exports = { Run, claim, isWanted, literally, optionsNamed, selectedFiles };
+module.exports = { Run, isWanted, literally, optionsNamed, selectedFiles };

@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal
 
-from maker_checker.core.change import Change
+from maker_checker.core.change import Change, FileChange, Hunk, hidden_text
 from maker_checker.core.contract.model import CONTRACT_FOLDER, Criterion, Kind
 from maker_checker.core.contract.patterns import PatternTimeoutError, search
 from maker_checker.core.evidence import Finished, Located, excerpt, last_line
@@ -105,8 +106,19 @@ def _hits(criterion: Criterion, change: Change) -> Iterator[tuple[str, int, str]
             or (criterion.paths and not matches(path, criterion.paths))
         ):
             continue
-        for hunk in file.hunks:
+        for hunk in file.hunks or _hidden_hunks(file, change):
             text = "\n".join(hunk.added)
             if hunk.added and (found := search(criterion.statement, text)):
                 offset = text.count("\n", 0, found.start())
                 yield path, hunk.new_start + offset, hunk.added[offset]
+
+
+def _hidden_hunks(file: FileChange, change: Change) -> Iterator[Hunk]:
+    """For text that git takes for binary: the runs of lines that the old file has nowhere."""
+    old, new = change.base.read(file.old_path or "") or b"", change.head.read(file.new_path or "") or b""
+    known = set((hidden_text(old) or "").splitlines())
+    lines = enumerate((hidden_text(new) or "").splitlines(), 1)
+    for is_known, run in groupby(lines, lambda numbered: numbered[1] in known):
+        if not is_known:
+            numbers, added = zip(*run, strict=True)
+            yield Hunk(0, 0, numbers[0], added)

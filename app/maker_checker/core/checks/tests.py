@@ -56,18 +56,17 @@ def _name(result: TestResult) -> str:
     return result.id.partition("::")[2] or result.id
 
 
-def still_failing(suspects: Iterable[TestResult], rerun: TestRun) -> list[TestResult]:
-    """Parameters may differ from run to run, so a test that is missing is judged by its function."""
+def still_failing(suspects: Iterable[TestResult], rerun: TestRun, *, in_doubt: bool) -> list[TestResult]:
+    """`in_doubt` is the answer for a test that the rerun broke down before it got to."""
     functions = {failure.function for failure in rerun.failures}
-    return [
-        suspect
-        for suspect in suspects
-        if (
-            again.failing
-            if (again := rerun.by_id.get(suspect.id))
-            else suspect.function in functions or not rerun.finished
-        )
-    ]
+
+    def fails(suspect: TestResult) -> bool:
+        if again := rerun.by_id.get(suspect.id):
+            return again.failing
+        # Parameters may differ from run to run, so a test that is missing is judged by its function.
+        return suspect.function in functions or (in_doubt and bool({WHOLE_RUN, suspect.path} & functions))
+
+    return list(filter(fails, suspects))
 
 
 def could_fail_on(base: TestRun, suspect: TestResult) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from maker_checker.core.change import MAX_FILE_BYTES, Change, FileChange, Tree, text_of
+from maker_checker.core.change import MAX_FILE_BYTES, Change, FileChange, Tree, hidden_text, text_of
 from maker_checker.core.globs import matches
 
 _CONTEXT = 5
@@ -56,9 +56,7 @@ def _section(file: FileChange, change: Change) -> str | None:
         return "\n".join([_heading(file), *_rows(file, change)]) if len(old) < MAX_FILE_BYTES else None
     if old == new and len(new) < MAX_FILE_BYTES:
         return _heading(file)
-    # One NUL in a comment makes git call source code binary.
-    is_text = new.count(b"\0") * 100 < len(new) and new.decode(errors="replace").count("\ufffd") * 100 < len(new)
-    return None if is_text else f"{_heading(file)}: binary"
+    return None if hidden_text(new) else f"{_heading(file)}: binary"
 
 
 def _rows(file: FileChange, change: Change) -> Iterator[str]:

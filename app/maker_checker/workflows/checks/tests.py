@@ -41,7 +41,7 @@ def _failing_again(side: Side, suspects: list[TestResult], attempt: int, *, expe
     if not suspects:
         return []
     only = tests.selection(suspects)
-    failing = tests.still_failing(suspects, run_tests(side, only=only, attempt=attempt))
+    failing = tests.still_failing(suspects, run_tests(side, only=only, attempt=attempt), in_doubt=expected)
     if only and len(failing) != (len(suspects) if expected else 0):
-        failing = tests.still_failing(suspects, run_tests(side, attempt=attempt))
+        failing = tests.still_failing(suspects, run_tests(side, attempt=attempt), in_doubt=expected)
     return failing
