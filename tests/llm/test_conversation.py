@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from maker_checker.core.errors import CancelledError, UserError
+from maker_checker.core.model_choice import VENDOR_URLS
 from maker_checker.llm import asking
 from maker_checker.llm.asking import ask, require_model
 from maker_checker.llm.prompting import Fence
@@ -38,13 +39,15 @@ def no_keys(monkeypatch):
     ],
 )
 def test_each_vendor_is_spoken_to_in_its_own_format(provider, path, monkeypatch):
-    with ModelServer([READ, answer(word="hidden")]) as server:
-        vendor = provider.removesuffix("-chat").upper()
-        monkeypatch.setenv(f"{vendor}_API_KEY", KEY)
-        monkeypatch.setenv(f"{vendor}_BASE_URL", server.url.removesuffix("/v1" if vendor == "ANTHROPIC" else ""))
+    with ModelServer([READ, answer(word="hidden")]) as server, ModelServer([Fail(400)]) as other:
+        vendor = provider.removesuffix("-chat")
+        monkeypatch.setitem(VENDOR_URLS, vendor, server.url)
+        monkeypatch.setenv(f"{vendor.upper()}_API_KEY", KEY)
+        monkeypatch.setenv(f"{vendor.upper()}_BASE_URL", other.url)
         reply = ask(QUESTION, ModelSettings(checker_model=f"{provider}:some-model"))
 
     first, second = server.requests
+    assert other.requests == []
     assert (reply.answer.word, reply.tokens) == ("hidden", 2 * TOKENS)
     assert (first.path, first.body["model"]) == (path, "some-model")
     assert KEY in first.headers.get("x-api-key", "") + first.headers.get("authorization", "")
@@ -62,6 +65,13 @@ def test_another_server_never_gets_a_vendors_key(model, sent, monkeypatch):
     [request] = server.requests
     assert request.body["model"] == sent
     assert KEY not in str(request.headers)
+
+
+def test_a_gateways_headers_are_not_sent_to_another_server(monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"x-token: {KEY}")
+    with ModelServer([answer(word="yes")]) as server, pytest.raises(UserError, match="OPENAI_CUSTOM_HEADERS"):
+        ask(QUESTION, server.settings())
+    assert server.requests == []
 
 
 def test_a_model_that_cannot_call_tools_is_held_to_a_schema():

@@ -154,7 +154,7 @@ def test_an_old_node_gets_a_remedy(tmp_path, make, monkeypatch):
         ({"maker_command": ""}, "No Maker is set up"),
         ({"maker_command": "no-such-agent"}, "did not start: sh: 1: no-such-agent: not found"),
         ({"maker_model": "coder"}, "MAKER_MODEL must be `anthropic:NAME`"),
-        ({"maker_model": "anthropic:coder"}, "Set `ANTHROPIC_API_KEY`"),
+        ({"maker_model": "anthropic:coder"}, "Set ANTHROPIC_API_KEY or MAKER_CHECKER_MAKER_API_KEY"),
         ({"maker_model": "openai:Big-20260101", "checker_model": "openai-chat:big"}, "may not judge its own work"),
         ({"task": " \n"}, "The task is empty"),
         ({"task": "Charge twelve\nContract: absent", "contract": None}, "names the contract `absent`"),

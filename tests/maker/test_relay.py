@@ -12,10 +12,10 @@ CHAT = "/v1/chat/completions"
 
 
 @contextmanager
-def relayed(*script, provider="openai-chat", turns=5):
+def relayed(*script, provider="openai-chat", turns=5, key=KEY):
     with (
         ModelServer(list(script)) as server,
-        open_relay(Endpoint(provider, "coder", server.url, KEY), turns, 60) as relay,
+        open_relay(Endpoint(provider, "coder", server.url, key), turns, 60) as relay,
     ):
         transport = httpx.HTTPTransport(uds=str(relay.socket), verify=False)
         with httpx.Client(transport=transport, base_url="http://relay") as client:
@@ -64,3 +64,16 @@ def test_a_vendors_key_goes_to_that_vendor_alone(monkeypatch):
 
     assert MakerSettings(maker_model="openai:coder").endpoint.key == KEY
     assert MakerSettings(maker_model="openai:coder", maker_base_url="http://models.example/v1").endpoint.key is None
+
+
+def test_a_word_that_stands_in_for_a_key_stays_in_the_makers_code():
+    with relayed(Say("return 'EMPTY'"), key="EMPTY") as (client, _, _):
+        assert "return 'EMPTY'" in client.post(CHAT, json={}).text
+
+
+def test_a_servers_error_text_goes_to_the_log_alone(caplog):
+    with relayed(Fail(402, "Account acme-42 is overdrawn")) as (client, relay, _):
+        client.post(CHAT, json={})
+
+    assert relay.trouble == "it answered HTTP 402"
+    assert "acme-42" in caplog.text

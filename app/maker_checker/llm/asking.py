@@ -1,5 +1,6 @@
 """Ask the operator's model a question."""
 
+import os
 import threading
 from importlib.util import find_spec
 
@@ -7,6 +8,7 @@ from maker_checker.core.errors import UserError
 from maker_checker.llm.question import AnswerT, Question, Reply
 from maker_checker.llm.settings import ModelSettings
 from maker_checker.settings import PREFIX
+from maker_checker.vendor_keys import key_fault
 
 
 def ask(question: Question[AnswerT], settings: ModelSettings, cancel: threading.Event | None = None) -> Reply[AnswerT]:
@@ -26,9 +28,9 @@ def require_model(settings: ModelSettings) -> None:
             f"{PREFIX}CHECKER_MODEL is set, but Maker-Checker was installed without its `model` extra."
             " Install it again with that, as in `pip install '.[model]'`, or unset the variable."
         )
-    if not (settings.key or settings.checker_base_url):
-        variables = f"{settings.choice.provider.removesuffix('-chat').upper()}_API_KEY or {PREFIX}CHECKER_API_KEY"
-        raise UserError(f"The model `{settings.checker_model}` needs a key. Set {variables}.")
-    # An HTTP library would quote such a header in its error.
-    if settings.key and not (settings.key.isascii() and settings.key.isprintable()):
-        raise UserError("The model's key has a line break or another character that no key has. Copy it again.")
+    if fault := key_fault(settings.choice, settings.key, f"{PREFIX}CHECKER_"):
+        raise UserError(fault)
+    # The vendors' clients send these to any server, and they often hold a gateway's token.
+    headers = f"{settings.choice.vendor.upper()}_CUSTOM_HEADERS"
+    if settings.checker_base_url and os.environ.get(headers):
+        raise UserError(f"{headers} would be sent to the server at {PREFIX}CHECKER_BASE_URL. Unset one of the two.")

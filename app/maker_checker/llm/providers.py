@@ -1,4 +1,4 @@
-"""A client for the operator's model."""
+"""A client for the operator's model. It is always given its address, or it would take one from the environment."""
 
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
@@ -22,7 +22,7 @@ async def _anthropic(settings: ModelSettings) -> AsyncIterator[Model]:
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     # This client adds `/v1` itself, where OpenAI's expects it in the address.
-    url = settings.checker_base_url and settings.checker_base_url.rstrip("/").removesuffix("/v1")
+    url = settings.choice.url.removesuffix("/v1")
     async with AsyncAnthropic(
         api_key=settings.key or _NO_KEY, base_url=url, timeout=settings.checker_seconds
     ) as client:
@@ -38,6 +38,6 @@ async def _openai(settings: ModelSettings) -> AsyncIterator[Model]:
     from pydantic_ai.providers.openai import OpenAIProvider
 
     kind = OpenAIResponsesModel if settings.choice.provider == "openai" else OpenAIChatModel
-    url = settings.checker_base_url
+    url = settings.choice.url
     async with AsyncOpenAI(api_key=settings.key or _NO_KEY, base_url=url, timeout=settings.checker_seconds) as client:
         yield kind(settings.model_id, provider=OpenAIProvider(openai_client=client))

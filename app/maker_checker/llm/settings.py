@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, model_validator
 
 from maker_checker.core.model_choice import ModelChoice
 from maker_checker.settings import PREFIX
@@ -22,20 +22,9 @@ class ModelSettings(VendorKeys):
     checker_seconds: float = Field(default=300, gt=0)
     checker_diff_characters: int = Field(default=100_000, ge=1000)
 
-    @field_validator("checker_base_url")
-    @classmethod
-    def _is_http(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("http://", "https://")):
-            raise ValueError("it must start with http:// or https://")
-        return url
-
     @model_validator(mode="after")
-    def _names_a_provider(self) -> Self:
-        if self.checker_model and not self.choice.is_complete:
-            raise ValueError(
-                f"{PREFIX}CHECKER_MODEL must be `anthropic:NAME` or `openai:NAME`,"
-                f" or a name that the server at {PREFIX}CHECKER_BASE_URL knows."
-            )
+    def _can_be_reached(self) -> Self:
+        self.choice.validate(f"{PREFIX}CHECKER_")
         return self
 
     @property
@@ -49,4 +38,4 @@ class ModelSettings(VendorKeys):
 
     @property
     def key(self) -> str | None:
-        return self.key_for(self.choice.provider, self.checker_api_key, self.checker_base_url)
+        return self.key_for(self.choice, self.checker_api_key)

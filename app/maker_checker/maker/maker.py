@@ -76,7 +76,10 @@ class Maker:
             return Shift(f"The Maker passed the limit of {outcome.limit}{f' ({PREFIX}MAKER_SECONDS)' * is_ours}.")
         if relay and relay.out_of_turns:
             return Shift(f"The Maker passed the limit of {settings.maker_turns} turns ({PREFIX}MAKER_TURNS).")
-        return self.agent.read(outcome)
+        shift = self.agent.read(outcome)
+        if shift.failure and relay and relay.trouble:  # the agent's own account would quote the server
+            return Shift(f"The Maker's model failed: {relay.trouble}.")
+        return shift
 
 
 def open_maker(settings: MakerSettings, sandbox: Sandbox, cancel: threading.Event) -> Maker:

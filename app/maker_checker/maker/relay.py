@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import re
 import tempfile
 import threading
@@ -24,11 +25,14 @@ ADDRESS = f"http://127.0.0.1:{PORT}"
 NO_KEY = "the-relay-adds-the-key"
 MAX_REQUEST_BYTES = 32_000_000
 
+_SHORTEST_SECRET = 16
 _HEADERS_PASSED_ON = ("anthropic-version", "anthropic-beta")
 _HEADERS_PASSED_BACK = ("content-type", "retry-after")
 # With these, the model's server would reach other models or the network on the Maker's behalf.
 _FIELDS_REMOVED = ("models", "fallbacks", "plugins", "mcp_servers", "web_search_options", "container")
 _TOOL_RUN_BY_THE_AGENT = re.compile(r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor)_\d+")
+
+log = logging.getLogger(__name__)
 
 
 class Relay:
@@ -37,7 +41,7 @@ class Relay:
         self.answers = 0
         self.out_of_turns = False
         self.trouble = ""
-        """What went wrong with the last request to the model, if anything."""
+        """What went wrong with the last request to the model, if anything, in words fit for a public report."""
         self._endpoint = endpoint
         self._turns = threading.Semaphore(most_turns)
         self._client = client
@@ -65,7 +69,7 @@ class Relay:
             request = self._client.build_request("POST", self._endpoint.url + route, content=body, headers=headers)
             answer = self._client.send(request, stream=True)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            self.trouble = f"it cannot be reached ({self._for_people(str(error) or type(error).__name__)})"
+            self._note("it cannot be reached", str(error) or type(error).__name__)
             _refuse(call, HTTPStatus.BAD_GATEWAY, "The model cannot be reached.")
             return
         with contextlib.closing(answer):
@@ -81,16 +85,24 @@ class Relay:
             self.trouble = f"it refused the key (HTTP {status})"
             _refuse(call, HTTPStatus(status), "The model's server refused the key.")
             return
-        chunks: Iterable[bytes] = _without(self._endpoint.key, answer.iter_bytes())
+        key = self._endpoint.key or ""
+        chunks: Iterable[bytes]
         if answer.is_success:
             self.answers, self.trouble = self.answers + 1, ""
+            # Local servers take a word such as `EMPTY` for a key, which may well stand in the Maker's code.
+            chunks = _without(key if len(key) >= _SHORTEST_SECRET else "", answer.iter_bytes())
         else:
-            chunks = [said := b"".join(chunks)]
-            self.trouble = f"it answered HTTP {status}: {self._for_people(said.decode(errors='replace'))}"
+            chunks = [said := b"".join(_without(key, answer.iter_bytes()))]
+            self._note(f"it answered HTTP {status}", said.decode(errors="replace"))
         passed = {
             name: self._for_people(answer.headers[name]) for name in _HEADERS_PASSED_BACK if name in answer.headers
         }
         _send(call, status, passed, chunks)
+
+    def _note(self, trouble: str, said: str) -> None:
+        """What a server says may name an account or a host, so it goes to the log and into no report."""
+        self.trouble = trouble
+        log.warning("A request to the Maker's model failed: %s. %s", trouble, self._for_people(said))
 
     def _credentials(self) -> dict[str, str]:
         key = self._endpoint.key
@@ -143,7 +155,7 @@ def _confined(body: dict[str, Any], model: str) -> dict[str, Any]:
     return confined | {"model": model} | ({"tools": tools} if tools else {})
 
 
-def _without(key: str | None, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _without(key: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Whole lines are passed on as they come, so that a key cannot slip through between two chunks."""
     if not key:
         yield from chunks

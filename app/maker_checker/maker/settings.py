@@ -8,9 +8,7 @@ from pydantic import PositiveFloat, PositiveInt, SecretStr, model_validator
 from maker_checker.core.errors import UserError
 from maker_checker.core.model_choice import ModelChoice, is_same_model
 from maker_checker.settings import PREFIX
-from maker_checker.vendor_keys import VendorKeys
-
-_ANTHROPIC, _OPENAI = "https://api.anthropic.com", "https://api.openai.com/v1"
+from maker_checker.vendor_keys import VendorKeys, key_fault
 
 
 class MakerError(UserError):
@@ -36,13 +34,7 @@ class MakerSettings(VendorKeys):
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
-        if self.maker_base_url and not self.maker_base_url.startswith(("http://", "https://")):
-            raise ValueError(f"{PREFIX}MAKER_BASE_URL must start with http:// or https://")
-        if self.maker_model and not self._choice.is_complete:
-            raise ValueError(
-                f"{PREFIX}MAKER_MODEL must be `anthropic:NAME` or `openai:NAME`,"
-                f" or a name that the server at {PREFIX}MAKER_BASE_URL knows."
-            )
+        self._choice.validate(f"{PREFIX}MAKER_")
         return self
 
     @property
@@ -53,9 +45,8 @@ class MakerSettings(VendorKeys):
     def endpoint(self) -> Endpoint | None:
         if not self.maker_model:
             return None
-        choice, given = self._choice, (self.maker_base_url or "").rstrip("/")
-        url = f"{given.removesuffix('/v1') or _ANTHROPIC}/v1" if choice.provider == "anthropic" else given or _OPENAI
-        return Endpoint(choice.provider, choice.name, url, self.key_for(choice.provider, self.maker_api_key, given))
+        choice = self._choice
+        return Endpoint(choice.provider, choice.name, choice.url, self.key_for(choice, self.maker_api_key))
 
     def require_usable(self, checker_model: str) -> None:
         """`checker_model` is the name of the Checker's, without its provider."""
@@ -72,8 +63,5 @@ class MakerSettings(VendorKeys):
                 f"overlooked in writing, so it may not judge its own work. Choose another `{PREFIX}MAKER_MODEL` or "
                 f"`{PREFIX}CHECKER_MODEL`, or unset the latter."
             )
-        if not endpoint.key and not self.maker_base_url:
-            variable = "ANTHROPIC_API_KEY" if endpoint.provider == "anthropic" else "OPENAI_API_KEY"
-            raise MakerError(f"The Maker's model needs a key. Set `{variable}` or `{PREFIX}MAKER_API_KEY`.")
-        if endpoint.key and not (endpoint.key.isascii() and endpoint.key.isprintable()):
-            raise MakerError("The key for the Maker's model holds a line break or a character that is not ASCII.")
+        if fault := key_fault(self._choice, endpoint.key, f"{PREFIX}MAKER_"):
+            raise MakerError(fault)
