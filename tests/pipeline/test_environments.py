@@ -1,5 +1,7 @@
 """Installing, and what the cache may and may not carry from one check to the next."""
 
+import os
+
 import pytest
 
 from maker_checker.workflows.request import Scope
@@ -34,6 +36,33 @@ def test_what_a_head_wrote_is_reused_for_that_change_alone(tmp_path):
     assert installs("1") == ["own", "later"]
     assert installs("2") == ["later"]
     assert installs("1", fresh=True) == ["later"]
+
+
+def test_what_came_of_a_base_goes_with_its_environment_and_a_recheck_replaces_it(tmp_path):
+    bench = new_bench(tmp_path / "data")
+    tests = "import uuid\n\n\ndef test_old():\n    assert not uuid.uuid4().hex\n"
+    repo = pull_request(tmp_path / "repo", {"requirements.txt": "", "test_it.py": tests, CONTRACT: only("tests")}, {})
+    shelf = bench.cache.shelf("repo", "base", "main")
+
+    def kept_after_a_check(**options):
+        check_repository(repo, bench, scope=Scope("repo", "main", "1"), **options)
+        return {file.read_text() for file in shelf.folder.glob("*/evidence.json")}
+
+    [first] = kept_after_a_check()
+    assert kept_after_a_check() == {first}
+    [replaced] = kept_after_a_check(fresh=True)
+    assert replaced != first
+
+    [downloads] = shelf.folder.glob("*/downloads")
+    os.utime(downloads.with_name("size"), (0, 0))
+    assert kept_after_a_check() > {replaced}
+
+
+def test_a_task_runners_file_counts_among_the_dependency_files(tmp_path):
+    files = {CONTRACT: COUNTING.replace("sh install.sh", "make deps"), "Makefile": "deps:\n\techo old >> ~/log\n"}
+    report = check(tmp_path, files, {"Makefile": ("old", "new")})
+
+    assert installs_seen(report) == ["new"]
 
 
 def test_a_head_that_does_not_install_is_blocked_and_two_such_sides_are_an_error(tmp_path):

@@ -67,3 +67,18 @@ def test_an_entry_in_use_is_not_pruned_and_a_forgotten_repository_leaves_nothing
     cache.forget("repository")
 
     assert not shelf.folder.parent.exists()
+
+
+def test_a_busy_repository_is_pruned_and_gets_its_expired_entries_anew(tmp_path):
+    cache = Cache(CacheSettings(data_dir=tmp_path, cache_hours=5))
+    shelf = cache.shelf("repository", "base", "main")
+    stock(shelf, "busy")
+    stock(shelf, "wanted", hours_old=6)
+    stock(shelf, "unwanted", hours_old=6)
+
+    with shelf.borrow("busy"):
+        stock(shelf, "wanted")
+        cache.prune()
+
+    assert {entry.name for entry in shelf.folder.iterdir() if entry.is_dir()} == {"busy", "wanted"}
+    assert shelf.has("wanted")

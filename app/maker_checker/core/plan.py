@@ -19,6 +19,15 @@ from maker_checker.core.report import CheckStatus
 from maker_checker.core.results import CheckResult
 
 _PROSE = (".md", ".rst")
+_RECIPES = {
+    "make": ("Makefile", "makefile", "GNUmakefile"),
+    "just": ("justfile", "Justfile"),
+    "task": ("Taskfile.yml", "Taskfile.yaml"),
+    "tox": ("tox.ini", "tox.toml"),
+    "nox": ("noxfile.py",),
+    "invoke": ("tasks.py",),
+}
+"""The files from which a program in a `setup` reads what to install, without their being named."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +169,7 @@ def _is_contract(path: str) -> bool:
 def _project(survey: Survey, place: Place, wanted: Mapping[Place, ProjectSettings]) -> Project:
     found, settings = survey.project(place, wanted), wanted[place]
     words = {word.strip("'\"").removeprefix("./") for word in (settings.setup or "").split()}
+    words.update(file for program in words & _RECIPES.keys() for file in _RECIPES[program])
     inputs = {*found.dependency_files, *(words & survey.folder(place).paths)}
     submodules = submodules_of(survey.tree)
     # Submodules are fetched by the install step, so there must be one.

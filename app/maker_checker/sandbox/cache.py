@@ -3,22 +3,24 @@
     cache/REPOSITORY/SHELF/KEY/
 
 A shelf belongs to one base branch or one change, and holds only what code from there has written.
-An entry never changes once it is there.
+An entry never changes once it is there, and is not removed while a check has borrowed it.
 """
 
-import hashlib
-import json
+import fcntl
+import os
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
 
 from pydantic import PositiveInt
 
 from maker_checker.locks import locked
 from maker_checker.sandbox import folders
+from maker_checker.sandbox.folders import digest
 from maker_checker.settings import OperatorSettings
 
 _SIZE_FILE = "size"
@@ -30,10 +32,6 @@ class CacheSettings(OperatorSettings):
     """Dependencies that are not pinned are looked up again after this long."""
 
 
-def digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:32]
-
-
 @dataclass(frozen=True)
 class Shelf:
     folder: Path
@@ -41,21 +39,29 @@ class Shelf:
 
     @contextmanager
     def borrow(self, key: str) -> Iterator[Path | None]:
-        """The entry, if there is one. It is not pruned while borrowed."""
-        with locked(_lock_of(self.folder.parent), shared=True):
-            yield self.folder / key if self.has(key) else None
+        """The entry, if there is one."""
+        with ExitStack() as held:
+            held.enter_context(locked(_lock_of(self.folder.parent), shared=True))
+            is_held = held.enter_context(_holding(self.folder / key, fcntl.LOCK_SH))
+            yield self.folder / key if is_held and self.has(key) else None
 
     def has(self, key: str) -> bool:
         return _age(self.folder / key) < self.lifetime
 
-    def put(self, key: str, fill: Callable[[Path], None], cancel: threading.Event) -> None:
-        """Does nothing if the entry is there; an expired one stays until it is pruned."""
+    def made_at(self, key: str) -> float | None:
+        """It tells an entry from one that had the same key before."""
+        return _made_at(self.folder / key) if self.has(key) else None
+
+    def put(self, key: str, fill: Callable[[Path], None], cancel: threading.Event, *, anew: bool = False) -> None:
+        """An entry that is there stays, unless it has expired or `anew` is set, and nobody has borrowed it."""
 
         def fill_and_measure(draft: Path) -> None:
             fill(draft)
             (draft / _SIZE_FILE).write_text(str(folders.written_since(draft, 0)))
 
         with locked(_lock_of(self.folder.parent), shared=True):
+            if anew or not self.has(key):
+                _remove_unless_borrowed(self.folder / key)
             folders.build_once(self.folder / key, fill_and_measure, cancel)
 
     def clear(self) -> None:
@@ -78,30 +84,62 @@ class Cache:
             folders.remove(folder)
 
     def prune(self) -> None:
-        """Remove what has expired, then the oldest entries until the rest fit. A repository in use is passed over."""
+        """Remove what has expired, then the oldest entries until the rest fit."""
         kept_bytes = 0
         for entry in sorted((path for path in self._root.glob("*/*/*") if path.is_dir()), key=_age):
             with suppress(FileNotFoundError):
                 kept_bytes += int((entry / _SIZE_FILE).read_text() or 0)
             if kept_bytes > self._most_bytes or _age(entry) >= self._lifetime:
-                with suppress(BlockingIOError), locked(_lock_of(entry.parents[1]), wait=False):
-                    _remove_entry(entry)
+                _prune_entry(entry)
 
 
-def _remove_entry(entry: Path) -> None:
-    (entry / _SIZE_FILE).unlink(missing_ok=True)  # from here on it counts as expired, should the removal be cut short
-    folders.remove(entry)
-    entry.with_name(f"{entry.name}.lock").unlink(missing_ok=True)
-    with suppress(OSError):
-        entry.parent.rmdir()
+def _prune_entry(entry: Path) -> None:
+    repository = _lock_of(entry.parents[1])
+    if not entry.suffix:
+        with locked(repository, shared=True):
+            _remove_unless_borrowed(entry)
+    # A draft or an empty shelf may be about to be filled, unless the whole repository is idle.
+    with suppress(BlockingIOError), locked(repository, wait=False):
+        if entry.suffix:
+            folders.remove(entry)
+            entry.with_suffix(".lock").unlink(missing_ok=True)
+        with suppress(OSError):
+            entry.parent.rmdir()
+
+
+def _remove_unless_borrowed(entry: Path) -> None:
+    with _holding(entry, fcntl.LOCK_EX | fcntl.LOCK_NB) as is_held:
+        if is_held:
+            (entry / _SIZE_FILE).unlink(missing_ok=True)  # it now counts as expired, should the removal be cut short
+            entry.with_suffix(".lock").unlink(missing_ok=True)
+            folders.remove(entry)
+
+
+@contextmanager
+def _holding(entry: Path, mode: int) -> Iterator[bool]:
+    """False if the entry is not there, is locked by another, or was replaced while we waited."""
+    with ExitStack() as stack:
+        try:
+            handle = os.open(entry, os.O_RDONLY)
+            stack.callback(os.close, handle)
+            fcntl.flock(handle, mode)
+            is_held = os.path.samestat(os.fstat(handle), entry.stat())
+        except (FileNotFoundError, BlockingIOError):
+            is_held = False
+        yield is_held
 
 
 def _lock_of(repository: Path) -> Path:
     return repository.with_suffix(".lock")
 
 
-def _age(entry: Path) -> timedelta:
+def _made_at(entry: Path) -> float | None:
     try:
-        return datetime.now(UTC) - datetime.fromtimestamp((entry / _SIZE_FILE).stat().st_mtime, UTC)
+        return (entry / _SIZE_FILE).stat().st_mtime
     except FileNotFoundError:
-        return timedelta.max
+        return None
+
+
+def _age(entry: Path) -> timedelta:
+    made = _made_at(entry)
+    return timedelta.max if made is None else timedelta(seconds=time.time() - made)

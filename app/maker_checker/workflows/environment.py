@@ -12,7 +12,8 @@ from pathlib import Path
 from maker_checker.core.checks.install import Attempt, Installation
 from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.git.tree import GitTree
-from maker_checker.sandbox.cache import Shelf, digest
+from maker_checker.sandbox.cache import Shelf
+from maker_checker.sandbox.folders import digest
 from maker_checker.sandbox.interface import Access, Mount
 from maker_checker.sandbox.runner import DOWNLOADS, ENV, TREE, Runner, Step, Workspace, evidence_of
 

@@ -16,7 +16,8 @@ from maker_checker.core.findings import Value
 from maker_checker.core.project import Project
 from maker_checker.git.checkout import check_out
 from maker_checker.git.tree import GitTree
-from maker_checker.sandbox.cache import Shelf, digest
+from maker_checker.sandbox.cache import Shelf
+from maker_checker.sandbox.folders import digest
 from maker_checker.sandbox.interface import Access, Mount
 from maker_checker.sandbox.runner import NOTES, EvidenceT, Runner, Step, Workspace
 from maker_checker.workflows.environment import (
@@ -41,7 +42,7 @@ class Storage:
     """Holds cache entries until the check ends."""
     keeps_evidence: bool = False
     fresh: bool = False
-    """Use no evidence from the cache."""
+    """Use no evidence from the cache, and replace what it has."""
 
 
 @dataclass(eq=False)
@@ -54,6 +55,7 @@ class Side:
     storage: Storage
     base: "Side | None" = None
     """For the head: the side whose environment it starts from, so that both have the same dependencies."""
+    _environment_made: float | None = None
     _done: dict[str, object] = field(default_factory=dict)
     _locks: dict[str, threading.Lock] = field(default_factory=dict)
     _numbers: "itertools.count[int]" = field(default_factory=itertools.count)
@@ -89,7 +91,7 @@ class Side:
             return self.runner.observe(step, workspace, shape)
 
         # A rerun is there to doubt the first run, so it is never taken from the cache.
-        keep = self.storage.keeps_evidence and attempt == 0 and not self.storage.fresh
+        keep = self.storage.keeps_evidence and attempt == 0
         return self.once(f"{subject} {attempt}", (lambda: self._through_cache(subject, shape, run)) if keep else run)
 
     def recall(self, subject: object, shape: type[EvidenceT]) -> EvidenceT | None:
@@ -101,10 +103,13 @@ class Side:
         def fill(entry: Path) -> None:
             (entry / "evidence.json").write_text(evidence.model_dump_json(), encoding="utf-8")
 
-        self.storage.shelf.put(self._key(subject), fill, self.runner.cancel)
+        self.storage.shelf.put(self._key(subject), fill, self.runner.cancel, anew=self.storage.fresh)
 
     def _key(self, subject: object) -> str:
-        return digest(_runner_version(), self.environment_key, self.project, subject)
+        """What came of one environment says nothing of the next, whose dependencies may be newer."""
+        environment = self.environment_key
+        self._environment_made = self._environment_made or self.storage.shelf.made_at(environment)
+        return digest(_runner_version(), environment, self._environment_made, self.project, subject)
 
     def once(self, key: str, work: Callable[[], T]) -> T:
         """Whoever asks first does the work, and the others wait for its result."""
@@ -119,7 +124,7 @@ class Side:
         return cast(T, done)
 
     def _through_cache(self, subject: str, shape: type[EvidenceT], run: Callable[[], EvidenceT]) -> EvidenceT:
-        if known := self.recall(subject, shape):
+        if not self.storage.fresh and (known := self.recall(subject, shape)):
             return known
         evidence = run()
         if not getattr(evidence, "timed_out", False):
@@ -152,11 +157,13 @@ class Side:
 
     def _install_once(self) -> tuple[Installation, Workspace]:
         """Every push of every change is compared with this commit, so it is kept as installed."""
-        key, shelf = self._key(("installed", self.tree.commit)), self.storage.shelf
+        subject, shelf = ("installed", self.tree.commit), self.storage.shelf
         if self.storage.fresh or not self.project.setups:
             return self._install_with_cache()
+        key = self._key(subject)
         if not (shelf.has(key) and self.has_environment):
             installation, workspace = self._install_with_cache()
+            key = self._key(subject)  # there may have been no environment before
             if not installation.is_flawless or (shelf.folder / key).exists():
                 return installation, workspace
             keep_installed(installation, workspace, key, shelf, self.runner)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from maker_checker.core.change import Change
+from maker_checker.core.checks.edge_inputs.code import ChangedCode
 from maker_checker.core.contract.rules import Rules
 from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.core.plan import ProjectPlan
@@ -34,6 +35,11 @@ class Trial:
     @property
     def project(self) -> Project:
         return self.head.project
+
+    @property
+    def code(self) -> ChangedCode:
+        """Of a Python project. Several checks ask for it, and parsing is slow."""
+        return self.head.once("code", lambda: ChangedCode(self.change, self.project))
 
     def observe_base(self, step: Step, shape: type[EvidenceT], *, attempt: int = 0) -> EvidenceT | None:
         return self.base.observe(step, shape, attempt=attempt) if self.base else None

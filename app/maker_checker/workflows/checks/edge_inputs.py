@@ -22,7 +22,7 @@ REPLAY_CPU_SECONDS = 2 * SEARCH_CPU_SECONDS
 
 
 def check_edge_inputs(trial: Trial) -> CheckResult:
-    code = ChangedCode(trial.change, trial.project)
+    code = trial.code
     if not code.functions:
         return result_of(code)
     head, base = _recordings(trial, code)
@@ -39,7 +39,7 @@ def check_edge_inputs(trial: Trial) -> CheckResult:
 
 def judge_probes(trial: Trial, probes: Sequence[str]) -> CheckResult:
     """Judge calls that someone else thought of, written as `test:` criteria. Raises `NoEvidenceError`."""
-    code = ChangedCode(trial.change, trial.project)
+    code = trial.code
     if not (code.functions and probes):
         return skipped("no function has changed" if probes else "there are no probes")
     request = {**_about(code.head, SEARCH_CPU_SECONDS), "probes": list(probes)}
@@ -110,7 +110,7 @@ def _replay(side: Side | None, sources: Sources, cases: Sequence[Case], seed: in
         "cases": [{"code": case.code, "imports": case.imports} for case in cases],
         "apart": seed > 0,
     }
-    return side.observe(_search("replay", request), Replay).outcomes
+    return side.observe(_search("replay", request), Replay, attempt=seed).outcomes
 
 
 def _search(name: str, request: Mapping[str, object]) -> Step:

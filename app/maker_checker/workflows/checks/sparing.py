@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from maker_checker.core.checks.edge_inputs.code import ChangedCode
 from maker_checker.core.checks.reach import EarlierPush, Push, Reach
 from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.workflows.checks.tests import run_tests
@@ -42,4 +41,4 @@ def earlier_push_key(trial: Trial) -> object:
 
 
 def _push(trial: Trial) -> Push:
-    return trial.head.once("push", lambda: Push(trial.change, ChangedCode(trial.change, trial.project)))
+    return trial.head.once("push", lambda: Push(trial.change, trial.code))
