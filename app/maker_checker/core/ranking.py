@@ -20,18 +20,23 @@ _ORDER = (
 
 def ranked(findings: Iterable[Finding]) -> tuple[list[Finding], int]:
     """The findings to show, and how many pieces of advice were left out. Each check's own order is kept."""
-    shown: list[Finding] = []
-    advice: Counter[str] = Counter()
+    blocking: list[Finding] = []
+    advice: list[Finding] = []
     left_out = 0
     for finding in sorted(findings, key=_rank):
         if finding.blocking:
-            shown.append(finding)
-        elif advice.total() < MOST_ADVICE and advice[finding.check] < MOST_ADVICE_PER_CHECK:
-            shown.append(finding)
-            advice[finding.check] += 1
+            blocking.append(finding)
+        elif has_room_for_advice(finding.check, advice):
+            advice.append(finding)
         else:
             left_out += 1
-    return shown, left_out
+    return blocking + advice, left_out
+
+
+def has_room_for_advice(check: str, shown: Iterable[Finding]) -> bool:
+    """If not, a piece of advice that is missing from a report may merely have been left out."""
+    advice = Counter(finding.check for finding in shown if not finding.blocking)
+    return advice.total() < MOST_ADVICE and advice[check] < MOST_ADVICE_PER_CHECK
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from maker_checker.core.contract.model import MODEL_CHECK
 from maker_checker.core.findings import Finding
+from maker_checker.core.ranking import has_room_for_advice
 from maker_checker.core.report import CheckStatus, CriterionStatus, Report, Verdict
 
 
@@ -14,7 +15,7 @@ class Progress:
     remaining: tuple[Finding, ...]
     new: tuple[Finding, ...]
     unchecked: tuple[Finding, ...]
-    """They are gone from the report only because their check or criterion was not tried."""
+    """They are gone from the report perhaps only because they were not tried, or found no room among the advice."""
 
 
 def progress_since(previous: Report | None, report: Report) -> Progress | None:
@@ -28,10 +29,14 @@ def progress_since(previous: Report | None, report: Report) -> Progress | None:
     present = {finding.id for finding in (*report.findings, *(held.finding for held in report.held_back))}
     gone = [finding for name, finding in before.items() if name not in present]
     # A model writes other probes each time.
-    unrun = (_checks_run(previous) - _checks_run(report)) | {MODEL_CHECK}
+    unrun = {name for name, _project in _checks_run(previous) - _checks_run(report)} | {MODEL_CHECK}
     unverified = {("criteria", c.id) for c in report.criteria if c.status is CriterionStatus.UNVERIFIED}
     unchecked = [
-        finding for finding in gone if finding.check in unrun or (finding.check, finding.subject) in unverified
+        finding
+        for finding in gone
+        if finding.check in unrun
+        or (finding.check, finding.subject) in unverified
+        or not (finding.blocking or has_room_for_advice(finding.check, report.findings))
     ]
     return Progress(
         since=previous.head,
@@ -42,5 +47,5 @@ def progress_since(previous: Report | None, report: Report) -> Progress | None:
     )
 
 
-def _checks_run(report: Report) -> set[str]:
-    return {check.name for check in report.checks if check.status in (CheckStatus.PASSED, CheckStatus.FAILED)}
+def _checks_run(report: Report) -> set[tuple[str, str]]:
+    return {(c.name, c.project) for c in report.checks if c.status in (CheckStatus.PASSED, CheckStatus.FAILED)}

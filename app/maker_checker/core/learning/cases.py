@@ -10,6 +10,7 @@ from maker_checker.core.learning.kinds import DefectKind
 from maker_checker.core.learning.probes import Probe
 from maker_checker.core.learning.record import Case, CheckedCommit, Outcome, Record, Standing
 from maker_checker.core.learning.redaction import short
+from maker_checker.core.ranking import has_room_for_advice
 from maker_checker.core.report import CheckStatus, CriterionStatus, Report, Verdict
 
 MAX_CASES = 60
@@ -151,7 +152,8 @@ def _outcome(case: Case, entry: Checked) -> Outcome | None:
         return Outcome.WITHDRAWN
     if case.kind.check == "criteria":
         return _criterion_outcome(case, entry)
-    return Outcome.FIXED if _ran(case.kind.check, report) else None
+    has_room = case.blocking or has_room_for_advice(case.kind.check, report.findings)
+    return Outcome.FIXED if has_room and _ran(case.kind.check, report) else None
 
 
 def _criterion_outcome(case: Case, entry: Checked) -> Outcome | None:
