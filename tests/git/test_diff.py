@@ -77,3 +77,10 @@ def test_a_checkout_holds_nothing_of_other_branches(tmp_path, history, commits, 
     assert (tmp_path / "copy/a").read_text() == "2"
     assert (git(tmp_path / "copy", "rev-list", "--count", "HEAD"), git(tmp_path / "copy", "tag")) == (commits, tags)
     assert Repository(tmp_path / "copy/.git").commit_of(other) is None
+
+
+def test_output_that_git_did_not_finish_is_an_error(tmp_path):
+    new_repository(tmp_path, {"a.txt": LINES})
+
+    with pytest.raises(GitError, match="before it had finished"):
+        Repository(tmp_path / ".git").first_bytes("cat-file", "blob", "1" * 40, limit=10)

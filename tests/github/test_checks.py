@@ -1,6 +1,6 @@
 import pytest
 
-from maker_checker.github.models import Action, Annotation, CheckOutput
+from maker_checker.github.models import Annotation, CheckOutput
 
 
 def output_with(count):
@@ -13,11 +13,10 @@ def test_a_run_is_opened_updated_and_completed(client, pull):
     assert (run.status, run.name) == ("queued", "Maker-Checker")
     assert client.checks.progress(run.id, "Running the tests", "Soon").status == "in_progress"
 
-    client.checks.complete(run.id, "failure", output_with(1), [Action("Fix", "Start the Maker", "fix")])
+    client.checks.complete(run.id, "failure", output_with(1))
 
     shown = pull.wait_for_check()
     assert (shown.conclusion, shown.title, shown.markdown) == ("failure", "Blocked", "Summary\n\nDetails")
-    assert [action["identifier"] for action in shown.actions] == ["fix"]
     assert client.checks.get(run.id).conclusion == "failure"
 
 

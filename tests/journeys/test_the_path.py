@@ -7,9 +7,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support.service import eventually
 from tests.support.shop import (
     BAD,
+    CONTRACT,
     ENDLESS,
     GOOD,
     KNOWLEDGE,
@@ -89,6 +92,23 @@ def test_a_refused_push_is_reported_kept_and_tried_again(repo):
 
     repo.unprotect(KNOWLEDGE)
     assert pr.head_sha in review_of(pr)
+
+
+@pytest.mark.system
+def test_an_allowance_is_spent_although_the_push_that_records_it_is_refused(repo):
+    def offering(*names):
+        return {"lib.py": f"a = b = c = 1\n__all__ = {list(names)}\n"}
+
+    repo.protect(KNOWLEDGE)
+    contract = "allow: ['lib.*']\ncriteria: [{id: runs, run: 'true'}]\n"
+    repo.commit(offering("a", "b", "c") | {"requirements.txt": "", CONTRACT: contract})
+    first = repo.open_pull(offering("a", "b"))
+    assert first.wait_for_check().conclusion == "success"
+    first.merge()
+
+    run = repo.open_pull(offering("a")).wait_for_check()
+
+    assert run.conclusion == "failure" and "has spent" in run.markdown
 
 
 def test_a_check_that_cannot_fetch_still_ends_and_is_not_green(repo, github):

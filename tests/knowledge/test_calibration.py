@@ -43,6 +43,13 @@ def test_no_rule_switches_off_the_tests_even_if_a_person_writes_it(team):
     assert "no rule can hold back `tests`" in lessons.problems[0]
 
 
+def test_dismissed_advice_of_a_model_makes_no_rule(team):
+    advice = TYPE_ERROR.but(check="model")
+    team.learn(team.dismissed(1, advice), team.dismissed(2, advice))
+
+    assert (team.files("calibration/rules"), team.lessons().problems) == ([], ())
+
+
 def test_a_miss_with_an_example_is_a_probe_at_once(team):
     team.learn(checked(1, "1" * 40), team.missed(1, "Tabs get through: `validate('\\t') -> 'EMPTY'`, surely"))
 

@@ -17,10 +17,8 @@ class NewBranch:
     tip: str | None = None
 
     def advance(self, commit: str) -> None:
-        wanted = f"{commit}\n^{self.tip or self.start}\n".encode()
-        pack = self.local.scratch.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted)
-        self.local.own.run("unpack-objects", "-q", stdin=pack)
-        if f"branch refs/heads/{self.name}" in self.local.own.text("worktree", "list", "--porcelain").splitlines():
+        self.local.own.take(self.local.scratch, commit, since=self.tip or self.start)
+        if self.local.own.is_checked_out(self.name):
             raise GitError(f"{self.name} was checked out meanwhile. To catch up: `git merge --ff-only {commit}`.")
         self.local.own.run("update-ref", f"refs/heads/{self.name}", commit, self.tip or "")
         self.tip = commit

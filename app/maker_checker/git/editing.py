@@ -1,13 +1,12 @@
 """Make commits in one of our own repositories, without running git in a folder that untrusted code has written."""
 
-import os
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from maker_checker.core.making.edits import Edit, Kind
 from maker_checker.git.checkout import check_out
-from maker_checker.git.repository import Repository
+from maker_checker.git.repository import Repository, quoted_path
 from maker_checker.git.tree import GitTree, decode_path
 
 _NO_OBJECT = "0" * 40
@@ -23,7 +22,7 @@ def check_out_verbatim(tree: GitTree, folder: Path) -> None:
 def commit_edits(tree: GitTree, edits: Mapping[str, Edit], message: str) -> str:
     """A child of the tree's commit. `edits` are by the path that each is to have."""
     sources = {path: edit.source for path, edit in edits.items() if edit.source}
-    names = b"".join(_quoted(source) + b"\n" for source in sources.values())
+    names = b"".join(quoted_path(source) + b"\n" for source in sources.values())
     blobs = tree.repository.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=names).split()
     entries = {path: f"0 {_NO_OBJECT}" for path in edits if path not in sources}
     for path, blob in zip(sources, blobs, strict=True):
@@ -78,8 +77,3 @@ def _commit(tree: GitTree, entries: Mapping[str, str], message: str) -> str:
 
 def _raw_paths(paths: Sequence[bytes]) -> dict[str, bytes]:
     return {decode_path(path): path for path in paths if not path.isascii()}
-
-
-def _quoted(path: Path) -> bytes:
-    """As git reads a name that may hold any byte."""
-    return b'"' + b"".join(b"\\%03o" % byte for byte in os.fsencode(path)) + b'"'

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ _CONFIG = {
     "user.name": "Maker-Checker",
     "user.email": "maker-checker@noreply.invalid",
 }
+_REFUSAL = re.compile(r"rejected\](?!.*internal (server )?error)|error: 403|denied", re.IGNORECASE)
 
 
 class GitError(UserError):
@@ -92,12 +94,36 @@ class Repository:
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=git_environment()) as process:
             assert process.stdout is not None
             start = process.stdout.read(limit)
-            process.kill()
+            if len(start) == limit:
+                process.kill()
+            elif process.wait():
+                raise GitError(f"git {args[0]} ended with exit code {process.returncode} before it had finished.")
         return start
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
+
+    def is_checked_out(self, branch: str) -> bool:
+        return f"branch refs/heads/{branch}" in self.text("worktree", "list", "--porcelain").splitlines()
+
+    def take(self, source: "Repository", commit: str, *, since: str) -> None:
+        """Copy what a commit has and `since` lacks. Unlike a fetch, this needs no ref and leaves none."""
+        pack = source.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=f"{commit}\n^{since}\n".encode())
+        self.run("unpack-objects", "-q", stdin=pack)
 
     def commit_of(self, ref: str) -> str | None:
         done = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", f"{ref}^{{commit}}")
         return done.stdout.decode().strip() if done.returncode == 0 else None
+
+
+def quoted_path(path: str | Path) -> bytes:
+    """As git reads a name that may hold any byte."""
+    return b'"' + b"".join(b"\\%03o" % byte for byte in os.fsencode(path)) + b'"'
+
+
+def is_refusal(said: str) -> bool:
+    """Whether a failed push was turned down, as against lost in an outage."""
+    return bool(_REFUSAL.search(said))
 
 
 def git_environment(remote: Remote | None = None) -> dict[str, str]:

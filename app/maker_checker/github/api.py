@@ -17,7 +17,7 @@ from githubkit.exception import RequestError, RequestFailed
 from pydantic import TypeAdapter, ValidationError
 
 from maker_checker.github.errors import CredentialsError, ForbiddenError, GitHubError, UnavailableError
-from maker_checker.github.failures import UNSTATED_WAIT_SECONDS, failure_of
+from maker_checker.github.failures import failure_of
 from maker_checker.settings import PREFIX
 
 T = TypeVar("T")
@@ -125,7 +125,7 @@ class Api:
         """Raises the failure if another attempt is of no use."""
         pause: float = FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(1, 1.5)
         if isinstance(failure, UnavailableError):
-            if failure.retry_after == UNSTATED_WAIT_SECONDS:
+            if failure.is_guess:
                 failure.retry_after *= 2 ** (attempt - 1)
             failure.retry_after = max(failure.retry_after, pause)
             if attempt < ATTEMPTS and failure.retry_after <= LONGEST_PAUSE_SECONDS:

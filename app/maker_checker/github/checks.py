@@ -1,7 +1,7 @@
 """Check runs. Every method can be repeated without doubling a run or an annotation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from maker_checker.github.api import Api, Request
@@ -13,7 +13,6 @@ from maker_checker.github.limits import (
     fit,
 )
 from maker_checker.github.models import (
-    Action,
     Annotation,
     Answer,
     AppIdentity,
@@ -56,7 +55,6 @@ class Checks:
         head_sha: str,
         external_id: str,
         *,
-        name: str = CHECK_NAME,
         title: str = "Checking",
         summary: str = "The change is being run against its contract.",
         queued: bool = False,
@@ -64,10 +62,10 @@ class Checks:
         """Open a run, or return the one that has this `external_id`. GitHub cannot reopen a completed run."""
 
         def existing() -> CheckRun | None:
-            return next((run for run in self.on_commit(head_sha, name) if run.external_id == external_id), None)
+            return next((run for run in self.on_commit(head_sha) if run.external_id == external_id), None)
 
         body = {
-            "name": name,
+            "name": CHECK_NAME,
             "head_sha": head_sha,
             "external_id": external_id,
             "status": "queued" if queued else "in_progress",
@@ -80,9 +78,7 @@ class Checks:
     def progress(self, run_id: int, title: str, summary: str) -> CheckRun:
         return self._update(run_id, _heading(title, summary), status="in_progress")
 
-    def complete(
-        self, run_id: int, conclusion: Conclusion, output: CheckOutput, actions: Sequence[Action] = ()
-    ) -> CheckRun:
+    def complete(self, run_id: int, conclusion: Conclusion, output: CheckOutput) -> CheckRun:
         """The conclusion goes with the last annotations, so that a completed run is a whole one."""
         heading = _heading(output.title, output.summary)
         missing = self._missing(run_id, output.annotations)
@@ -90,8 +86,7 @@ class Checks:
             self._update(run_id, heading, missing[:ANNOTATIONS_PER_REQUEST])
             del missing[:ANNOTATIONS_PER_REQUEST]
         whole = heading | {"text": fit(output.text, OUTPUT_BYTES)}
-        buttons = [asdict(action) for action in actions]
-        return self._update(run_id, whole, missing, status="completed", conclusion=conclusion, actions=buttons)
+        return self._update(run_id, whole, missing, status="completed", conclusion=conclusion)
 
     def _missing(self, run_id: int, annotations: Sequence[Annotation]) -> list[_Note]:
         """GitHub appends annotations, so only those that it lacks may be sent."""

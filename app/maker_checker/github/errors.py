@@ -28,6 +28,10 @@ class RejectedError(GitHubError):
 class UnavailableError(GitHubError):
     """An outage or a rate limit. The same work may succeed after `retry_after` seconds."""
 
-    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+    def __init__(
+        self, message: str, status: int | None = None, retry_after: float = 0, *, is_guess: bool = False
+    ) -> None:
         super().__init__(message, status)
         self.retry_after = retry_after
+        self.is_guess = is_guess
+        """GitHub did not say how long to wait."""

@@ -22,7 +22,8 @@ def failure_of(response: httpx.Response, request: str) -> GitHubError:
     status, reason = response.status_code, _reason(response)
     said = f"GitHub answered {status} to {request}: {reason}."
     if status == 429 or (status == 403 and _is_rate_limit(response, reason)):
-        return UnavailableError(said, status, _seconds_to_wait(response) or UNSTATED_WAIT_SECONDS)
+        stated = _seconds_to_wait(response)
+        return UnavailableError(said, status, stated or UNSTATED_WAIT_SECONDS, is_guess=not stated)
     if status >= 500 or status == 408:
         return UnavailableError(said, status, _seconds_to_wait(response))
     if status == 401:

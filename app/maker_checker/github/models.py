@@ -55,8 +55,6 @@ class PullRequest(Answer):
     state: Literal["open", "closed"]
     draft: bool = False
     merged: bool = False
-    merge_commit_sha: str | None = None
-    """Absent from API version 2026-03-10 on."""
     html_url: str
     user: Author
     base: Branch
@@ -105,15 +103,6 @@ class CheckOutput:
     summary: str
     text: str = ""
     annotations: tuple[Annotation, ...] = ()
-
-
-@dataclass(frozen=True)
-class Action:
-    """A button on a completed check run. GitHub allows three, of 20, 40 and 20 characters."""
-
-    label: str
-    description: str
-    identifier: str
 
 
 def _name_of(field: str) -> AliasChoices:

@@ -1,14 +1,13 @@
 """Where the branch lives, and how a commit gets onto it: never by force, and again from the start after a race."""
 
 import random
-import re
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from maker_checker.core.learning.layout import BRANCH
-from maker_checker.git.repository import GitError, Remote, Repository
+from maker_checker.git.repository import GitError, Remote, Repository, is_refusal
 from maker_checker.knowledge.draft import Draft
 
 ATTEMPTS = 12
@@ -16,7 +15,6 @@ ATTEMPTS = 12
 _REF = f"refs/heads/{BRANCH}"
 _FETCHED = f"refs/remotes/origin/{BRANCH}"
 _LAST_SEEN = "refs/maker-checker/knowledge"
-_REFUSAL = re.compile(r"remote rejected(?!.*internal (server )?error)|error: 403|denied", re.IGNORECASE)
 
 
 class PushRefusedError(GitError):
@@ -57,7 +55,7 @@ class RemoteBranch:
         # A rival that still holds the ref's lock has not moved it yet.
         if self.head() != old or ".lock': File exists" in answer:
             return False
-        if not _REFUSAL.search(answer):
+        if not is_refusal(answer):
             raise GitError(f"The push to {BRANCH} did not get through: {answer}")
         raise PushRefusedError(
             f"The push to {BRANCH} was refused. The App needs write access to contents, and a place on the bypass "
@@ -77,11 +75,11 @@ class LocalBranch:
 
     def head(self) -> str | None:
         local, fetched = self.repository.commit_of(_REF), self.repository.commit_of(_FETCHED)
-        return fetched if fetched and (local is None or is_ancestor(self.repository, local, fetched)) else local
+        return fetched if fetched and (local is None or self.repository.is_ancestor(local, fetched)) else local
 
     def warnings(self) -> tuple[str, ...]:
         fetched = self.repository.commit_of(_FETCHED)
-        if fetched is None or is_ancestor(self.repository, fetched, self.head() or fetched):
+        if fetched is None or self.repository.is_ancestor(fetched, self.head() or fetched):
             return ()
         return (
             f"Your {BRANCH} has diverged from origin's, whose newer lessons are not used. Merge the two, "
@@ -89,19 +87,15 @@ class LocalBranch:
         )
 
     def advance(self, old: str | None, new: str) -> bool:
-        if f"branch {_REF}" in self.repository.text("worktree", "list", "--porcelain").splitlines():
+        if self.repository.is_checked_out(BRANCH):
             raise PushRefusedError(f"Cannot add to {BRANCH} while it is checked out. Switch to another branch there.")
         local = self.repository.commit_of(_REF)
-        if local and not is_ancestor(self.repository, local, new):
+        if local and not self.repository.is_ancestor(local, new):
             return False
         update = self.repository.attempt("update-ref", _REF, new, local or "")
         if update.returncode and self.repository.commit_of(_REF) == local:
             raise PushRefusedError(f"Cannot add to {BRANCH}: {update.stderr.decode(errors='replace').strip()}")
         return update.returncode == 0
-
-
-def is_ancestor(repository: Repository, older: str, newer: str) -> bool:
-    return repository.attempt("merge-base", "--is-ancestor", older, newer).returncode == 0
 
 
 def latest(branch: Branch) -> Draft:

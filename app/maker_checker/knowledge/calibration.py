@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from maker_checker.core.contract.model import CHECKS_BY_SCORE
-from maker_checker.core.learning.calibration import NEVER_HELD_BACK, Correction, Rule, supporters
+from maker_checker.core.learning.calibration import MAY_BE_HELD_BACK, Correction, Rule, supporters
 from maker_checker.core.learning.layout import CORRECTIONS, RULES
 from maker_checker.knowledge.documents import document, read_yaml, split, validated, with_fields, write_yaml
 from maker_checker.knowledge.draft import BrokenFileError, Draft
 from maker_checker.knowledge.markdown import link_to
 from maker_checker.render.safe import code, prose
-
-_MAY_BE_HELD_BACK = sorted({check for checks in CHECKS_BY_SCORE.values() for check in checks} - NEVER_HELD_BACK)
 
 
 @dataclass(frozen=True)
@@ -98,6 +95,6 @@ def _parse_rule(text: str) -> RuleFile:
     rule = validated(Rule, fields)
     if (rule.check or rule.place or rule.rules) and not (rule.check and rule.place):
         raise BrokenFileError("a rule that holds findings back needs both `check` and `place`")
-    if rule.check and rule.check not in _MAY_BE_HELD_BACK:
-        raise BrokenFileError(f"no rule can hold back `{rule.check}`, only {', '.join(_MAY_BE_HELD_BACK)}")
+    if rule.check and rule.check not in MAY_BE_HELD_BACK:
+        raise BrokenFileError(f"no rule can hold back `{rule.check}`, only {', '.join(MAY_BE_HELD_BACK)}")
     return RuleFile(rule, text)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from maker_checker.core.errors import UserError
-from maker_checker.git.repository import Repository
+from maker_checker.git.repository import Repository, quoted_path
 from maker_checker.git.tree import Entry
 
 MAX_FILE_BYTES = 1_000_000
@@ -86,7 +86,7 @@ class Draft:
         stream = [b"commit %s\nmark :1\ncommitter Maker-Checker <maker-checker@noreply.invalid> now\n" % ref]
         stream += [_data(message), f"from {self.commit}\n".encode() if self.commit else b""]
         for path, text in self._edits.items():
-            name = b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+            name = quoted_path(path)
             stream.append(b"D %s\n" % name if text is None else b"M 100644 inline %s\n%s" % (name, _data(text)))
         stream.append(b"\nget-mark :1\nreset %s\n\n" % ref)
         return self.repository.text("fast-import", "--quiet", "--date-format=now", stdin=b"".join(stream))

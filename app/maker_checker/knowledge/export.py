@@ -31,7 +31,7 @@ def export_to_file(skills: list[Skill], file: Path) -> None:
 def export_to_folder(draft: Draft, skills: list[Skill], folder: Path) -> list[Path]:
     """As NAME/SKILL.md. Returns the files that were left alone because a person owns them."""
     wanted = {folder / skill.name / "SKILL.md": draft.read(skill_path("maker", skill.name)) or "" for skill in skills}
-    ours = {file for file in folder.glob("*/SKILL.md") if _EXPORTED.encode() in file.read_bytes()}
+    ours = {file for file in folder.glob("*/SKILL.md") if file.read_bytes().rstrip().endswith(_EXPORTED.encode())}
     for stale in ours - wanted.keys():
         stale.unlink()
         if not any(stale.parent.iterdir()):

@@ -5,7 +5,7 @@ import os
 from maker_checker.core.contract import versions
 from maker_checker.core.learning.excerpts import excerpt, files_to_quote
 from maker_checker.core.learning.record import Case, CheckedCommit
-from maker_checker.git.repository import Repository
+from maker_checker.git.repository import GitError, Repository
 from maker_checker.git.tree import GitTree
 
 _MAX_BYTES = 200_000
@@ -38,4 +38,7 @@ class Quoter:
 
     def _diff(self, commits: tuple[str, str], path: str) -> str:
         arguments = (*_DIFF, "--unified=2", "--end-of-options", *commits, "--", path)
-        return self._repository.first_bytes(*arguments, limit=_MAX_BYTES).decode(errors="replace")
+        try:
+            return self._repository.first_bytes(*arguments, limit=_MAX_BYTES).decode(errors="replace")
+        except GitError:
+            return ""

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from maker_checker.core.learning.layout import slug
 from maker_checker.git.repository import Repository
-from maker_checker.knowledge.branch import is_ancestor
 
 _REFS = "refs/maker-checker/checked"
 _COMMITS_SEARCHED = 1000
@@ -32,8 +31,7 @@ class LocalChanges:
             for ref in self._refs(f"{_REFS}/{key}"):
                 if _tree(self.own, ref) == tree:
                     return key, ref.split("/")[-1]
-            pack = scratch.run("pack-objects", "--quiet", "--revs", "--stdout", stdin=f"{head}\n^{head}^\n".encode())
-            self.own.run("unpack-objects", "-q", stdin=pack)
+            self.own.take(scratch, head, since=f"{head}^")
         self.own.run("update-ref", f"{_REFS}/{key}/{head}", head)
         return key, head
 
@@ -49,7 +47,7 @@ def has_landed(scratch: Repository, head: str, base: str) -> bool:
     """Whether `base` has this change: by a merge, as a later commit of the same files, or squashed or rebased."""
     if scratch.commit_of(head) is None:
         return False
-    if is_ancestor(scratch, head, base):
+    if scratch.is_ancestor(head, base):
         return True
     since = scratch.text("log", f"--max-count={_COMMITS_SEARCHED}", "--format=%T", base, f"^{head}", "--").split()
     if not since:

@@ -7,7 +7,7 @@ from maker_checker.core.learning.entries import Entry, Merged, Origin
 from maker_checker.core.learning.layout import BRANCH
 from maker_checker.core.lessons import Lessons
 from maker_checker.git.repository import Repository
-from maker_checker.knowledge.branch import LocalBranch, PushRefusedError, commit_to, is_ancestor, latest
+from maker_checker.knowledge.branch import LocalBranch, PushRefusedError, commit_to, latest
 from maker_checker.knowledge.learner import apply_entries
 from maker_checker.knowledge.local_changes import LocalChanges, has_landed
 from maker_checker.knowledge.recall import read_lessons
@@ -41,7 +41,7 @@ def local_lessons(
 def learn_locally(scratch: Repository, own: Repository, branch: str, outcome: CheckOutcome) -> str:
     """Record a check, and say in one line what was done."""
     changes, report = LocalChanges(own), outcome.report
-    if changes.key_of(branch) is None and is_ancestor(scratch, report.head, report.base):
+    if changes.key_of(branch) is None and scratch.is_ancestor(report.head, report.base):
         return "Nothing to record: the head is already part of the base."
     key, head = changes.hold(scratch, branch, report.head)
     entry = checked(Origin(key=key, title=branch), outcome, datetime.now(UTC))

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, ConfigDict
 
 from maker_checker.core import globs
+from maker_checker.core.contract.model import CHECKS_BY_SCORE
 from maker_checker.core.findings import Finding, Value
 from maker_checker.core.learning.entries import Dismissed, Missed, Reverted, Scored
 from maker_checker.core.learning.layout import digest, label, slug
@@ -16,7 +17,8 @@ from maker_checker.core.report import ScoreName, Verdict
 PULL_REQUESTS_FOR_A_RULE = 2
 
 # No rule can switch off the criteria or the tests. Probes are former criteria, and the others guard those two.
-NEVER_HELD_BACK = frozenset({"criteria", "tests", "probes", "tampering", "install", "contract"})
+_NEVER_HELD_BACK = ("criteria", "tests", "probes", "tampering", "install")
+MAY_BE_HELD_BACK = sorted({check for checks in CHECKS_BY_SCORE.values() for check in checks} - {*_NEVER_HELD_BACK})
 
 Correcting = Missed | Reverted | Dismissed | Scored
 
@@ -56,7 +58,7 @@ class Correction(Value):
     def rule_name(self) -> str | None:
         """The standing rule that this speaks for. Corrections with the same one show the same bias."""
         if self.bias == "too-sensitive":
-            may_be_held = self.check and self.place and self.check not in NEVER_HELD_BACK
+            may_be_held = self.place and self.check in MAY_BE_HELD_BACK
             return f"{slug(f'{self.check}-{self.place}')}-{digest(self.place or '')}" if may_be_held else None
         if self.bias == "score-drift":
             return slug(f"{self.score}-too-{self._direction}")
@@ -101,7 +103,7 @@ class Rule(Value):
     """Where there are any, only findings with one of these rules or exception types are held back."""
 
     def holds_back(self, finding: Finding) -> bool:
-        if finding.check != self.check or finding.check in NEVER_HELD_BACK or not self.place:
+        if finding.check != self.check or finding.check not in MAY_BE_HELD_BACK or not self.place:
             return False
         here = place_of(finding) == self.place or bool(finding.path and globs.matches(finding.path, [self.place]))
         return here and (not self.rules or finding.rule in self.rules)

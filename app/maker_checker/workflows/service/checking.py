@@ -9,10 +9,10 @@ from maker_checker.git.repository import GitError
 from maker_checker.github.errors import UnavailableError
 from maker_checker.logs import redact
 from maker_checker.workflows.check import run_check
-from maker_checker.workflows.learn import checked, recall
+from maker_checker.workflows.learn import checked
 from maker_checker.workflows.request import CheckOutcome, CheckRequest, Scope
 from maker_checker.workflows.service.context import Pull, now
-from maker_checker.workflows.service.fetching import change_name, fetch_change, patiently
+from maker_checker.workflows.service.fetching import change_name, fetch_change, fetch_lessons
 from maker_checker.workflows.service.jobs import Attempt
 from maker_checker.workflows.service.publishing import publish
 from maker_checker.workflows.service.watch import Watch, awaits_result
@@ -52,7 +52,7 @@ def _outcome(pull: Pull, history: History, check: Check, attempt: Attempt) -> Ch
     except UnavailableError:
         raise
     except UserError as error:
-        if isinstance(error, GitError) and attempt.failures < MAX_FETCH_FAILURES:
+        if isinstance(error, GitError) and attempt.git_failures < MAX_FETCH_FAILURES:
             raise
         return _error(check, redact(str(error)))
     except Exception as error:
@@ -67,7 +67,7 @@ def _run(pull: Pull, history: History, check: Check) -> CheckOutcome:
     with watch.running(), pull.service.mirrors.open(pull.repository_id) as mirror, mirror.exclusively(change):
         remote = pull.repository.remote()
         base = fetch_change(pull, mirror, remote, request)
-        lessons = patiently(lambda: recall(mirror.repository, remote, str(pull.number)))
+        lessons = fetch_lessons(pull, mirror, remote)
         check_request = CheckRequest(
             repository=mirror.repository,
             base=base,

@@ -39,7 +39,7 @@ def _result(pull: Pull, errand: ErrandGiven, attempt: Attempt) -> str:
     """Raises only where a later attempt can do better."""
     if attempt.crashes >= MAX_CRASHES and not pull.history().fix_made(errand.errand):
         return _stopped(errand, f"a worker died under it {attempt.crashes} times. The operator's log may say why.")
-    may_retry = attempt.failures < MAX_GIT_FAILURES
+    may_retry = attempt.git_failures < MAX_GIT_FAILURES
     try:
         with pull.service.mirrors.open(pull.repository_id) as mirror:
             if errand.work == "draft":

@@ -2,11 +2,15 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from maker_checker.core.history import Requested
+from maker_checker.core.learning.entries import Merged
+from maker_checker.core.lessons import Lessons
 from maker_checker.git.mirror import Mirror
 from maker_checker.git.repository import GitError, Remote
+from maker_checker.workflows.learn import recall
 from maker_checker.workflows.service.context import Pull
 
 _PAUSES = (0.1, 0.3, 0.9)
@@ -31,3 +35,13 @@ def fetch_change(pull: Pull, mirror: Mirror, remote: Remote, request: Requested)
     """Returns the base commit. The one in GitHub's events is only a snapshot, so the branch itself is fetched."""
     base = request.queued_on or f"refs/heads/{request.base_branch}"
     return patiently(lambda: mirror.fetch(remote, base=base, head=request.head, change=change_name(pull, request)))
+
+
+def fetch_lessons(pull: Pull, mirror: Mirror, remote: Remote) -> Lessons:
+    """An `allow:` entry is spent by the merge, however long the push that records it has to wait."""
+    # In this order, so that a push in between hides nothing.
+    waiting = pull.service.store.outbox.waiting(pull.repository_id).values()
+    lessons = patiently(lambda: recall(mirror.repository, remote, str(pull.number)))
+    merges = (entry for entry in waiting if isinstance(entry, Merged) and entry.checks)
+    spent = lessons.spent_allowances.union(*(merge.checks[-1].used_allowances for merge in merges))
+    return replace(lessons, spent_allowances=spent)

@@ -1,30 +1,26 @@
 """Run the Maker's loop on a pull request, and hand over its code: on the branch where that is safe, else as a patch."""
 
-import re
-
 from maker_checker.core.errors import CancelledError
 from maker_checker.core.history import ErrandGiven, FixMade
 from maker_checker.core.making.rounds import NEEDS_CONTRACT, Round, failed_commits, model_probes, needs_contract
 from maker_checker.git.branches import push_on_top
 from maker_checker.git.editing import patch_between
 from maker_checker.git.mirror import Mirror
-from maker_checker.git.repository import GitError
-from maker_checker.knowledge.branch import is_ancestor
+from maker_checker.git.repository import GitError, is_refusal
 from maker_checker.logs import redact
 from maker_checker.maker.maker import open_maker
 from maker_checker.render.budget import paragraphs
 from maker_checker.render.making import render_patch, render_pushed, render_rounds
-from maker_checker.workflows.learn import checked, recall
+from maker_checker.workflows.learn import checked
 from maker_checker.workflows.make import Assignment, frozen_rules, run_rounds
 from maker_checker.workflows.request import CheckOutcome, CheckRequest, Scope
 from maker_checker.workflows.service.context import Pull, now
 from maker_checker.workflows.service.drafting import draft_for
-from maker_checker.workflows.service.fetching import fetch_change, patiently
+from maker_checker.workflows.service.fetching import fetch_change, fetch_lessons, patiently
 from maker_checker.workflows.service.watch import cancelling
 
 # Not the pull request's title, in which `fixes #1` or `[skip ci]` would have an effect.
 _SUBJECT = "Fix what the Checker found"
-_REFUSED = re.compile(r"rejected|error: 403|denied", re.IGNORECASE)
 _ADD_CONTRACT = (
     "Add one in `.maker-checker/sprints/`, or have a reviewer comment `/checker agree` to go without. "
     "Then comment `/checker fix` again."
@@ -66,7 +62,7 @@ def _request(pull: Pull, mirror: Mirror, errand: ErrandGiven) -> CheckRequest:
         agreement=history.agreement,
         dismissed=history.dismissed,
         earlier_probes=history.model_probes,
-        lessons=patiently(lambda: recall(mirror.repository, remote, str(pull.number))),
+        lessons=fetch_lessons(pull, mirror, remote),
     )
 
 
@@ -104,7 +100,7 @@ def _make(pull: Pull, errand: ErrandGiven, request: CheckRequest) -> FixMade:
 def _hand_over(pull: Pull, mirror: Mirror, start: str, commit: str, may_retry: bool) -> str:
     repository, state = mirror.repository, pull.repository.pulls.get(pull.number)
     mirror.fetch_missing(pull.repository.remote(), [state.head.sha])
-    if is_ancestor(repository, commit, state.head.sha):
+    if repository.is_ancestor(commit, state.head.sha):
         return render_pushed(commit, state.head.ref)
     if state.is_fork:
         why = "this pull request comes from a fork."
@@ -118,7 +114,7 @@ def _hand_over(pull: Pull, mirror: Mirror, start: str, commit: str, may_retry: b
             patiently(lambda: push_on_top(repository, pull.repository.remote(write=True), commit, state.head.ref))
             return render_pushed(commit, state.head.ref)
         except GitError as error:
-            if may_retry and not _REFUSED.search(str(error)):
+            if may_retry and not is_refusal(str(error)):
                 raise
             why = f"GitHub did not take the push ({redact(str(error))})."
     return render_patch(patch_between(repository, start, commit), start, why)

@@ -25,6 +25,9 @@ class _Job(Value):
     """Of the jobs with one kind, repository and name, only the first is queued."""
     delivery: str | None = None
     """The webhook delivery that led to it, for the log."""
+    git_failures: int = 0
+    not_found: int = 0
+    """These two kinds of failure are soon given up on, so an outage before them must not count."""
 
 
 class HandleEvent(_Job):
@@ -80,7 +83,8 @@ Job = Annotated[
 @dataclass(frozen=True)
 class Attempt:
     failures: int = 0
-    """How often this job has raised an error."""
+    """How often this job has been queued again, for whatever reason."""
+    git_failures: int = 0
     crashes: int = 0
     """How often a worker has died under it since."""
 
