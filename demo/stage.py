@@ -49,15 +49,13 @@ class Stage:
         if not tests or run.conclusion != conclusion or naming not in run.markdown:
             raise DemoError(f"The story expected green tests and a {conclusion} that mentions “{naming}”.")
 
-    def learned(self, pattern: str, containing: str = "") -> tuple[str, str]:
+    def learned(self, pattern: str) -> tuple[str, str]:
         """The path and text of such a file on the knowledge branch, once the service has pushed one."""
 
         def found() -> tuple[str, str] | None:
             self.service.require_alive()
             files = self.repo.files(KNOWLEDGE).items()
-            return next(
-                ((path, text) for path, text in files if fnmatchcase(path, pattern) and containing in text), None
-            )
+            return next(((path, text) for path, text in files if fnmatchcase(path, pattern)), None)
 
         with self.screen.waiting("Maker-Checker is writing down what it learned"):
             return self.github.wait_until(found, f"{pattern} on {KNOWLEDGE}")

@@ -4,6 +4,7 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+from maker_checker.sandbox import folders
 from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Mount
 from tests.support.sandbox_rig import Site, eventually, said
 
@@ -77,8 +78,8 @@ def test_links_out_of_the_tree_lead_nowhere(rig, tmp_path):
     copy = rig.settings.data_dir / "copy"
     rig.sandbox.copy(tree, copy)
     assert (copy / "out").is_symlink()
-    rig.sandbox.remove(copy)
-    rig.sandbox.remove(tree)
+    folders.remove(copy)
+    folders.remove(tree)
 
     assert (outcome.exit_code, outcome.stdout) == (1, b"")
     assert [(path.name, path.read_text(), path.stat().st_uid) for path in outside.iterdir()] == [
@@ -101,5 +102,5 @@ for _ in range(1100):
     rig.sandbox.copy(tree, copy)
     assert len(list(copy.iterdir())) == 3
     for folder in (tree, copy, deep):
-        rig.sandbox.remove(folder)
+        folders.remove(folder)
         assert not folder.exists()

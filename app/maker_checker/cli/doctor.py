@@ -1,3 +1,5 @@
+"""`maker-checker doctor`."""
+
 from collections import Counter
 from pathlib import Path
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from maker_checker.core.findings import Finding
 from maker_checker.core.report import CriterionStatus, Report, Verdict
+from maker_checker.core.results import counted
 from maker_checker.render import overview, wording
 from maker_checker.render.budget import paragraphs
 from maker_checker.render.details import details
@@ -11,7 +12,7 @@ from maker_checker.render.finding_list import FindingList
 from maker_checker.render.links import Links
 from maker_checker.render.progress import progress_since
 from maker_checker.render.safe import excerpt, one_line, plain
-from maker_checker.render.wording import Acceptance, counted
+from maker_checker.render.wording import Acceptance
 
 MAX_ANNOTATIONS = 200
 

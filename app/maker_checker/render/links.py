@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
+from maker_checker.core.learning.layout import BRANCH
+
 _LONGEST_PATH = 600
 
 
@@ -10,7 +12,7 @@ _LONGEST_PATH = 600
 class Links:
     repository: str
     """Its web address."""
-    knowledge_branch: str = "maker-checker/knowledge"
+    knowledge_branch: str = BRANCH
 
     def file(self, revision: str, path: str, line: int | None = None) -> str | None:
         """None for a path that could lead out of the repository, or that is too long to be worth the room."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from maker_checker.core.findings import Finding
 from maker_checker.core.report import CheckStatus, CriterionResult, CriterionStatus, Report, ScoreName, Verdict
+from maker_checker.core.results import counted
 
 HEADLINES = {
     Verdict.PASS: "Passed",
@@ -73,10 +74,6 @@ def score_rows(report: Report) -> list[ScoreRow]:
         ScoreRow(label, getattr(scores, name), scores.reasons.get(name, ())) for name, label in _SCORE_LABELS.items()
     ]
     return rows if any(row.value is not None for row in rows) else []
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def advice(report: Report) -> list[Finding]:

@@ -52,7 +52,7 @@ class Backend(Protocol):
     def name(self) -> str: ...
 
     def strict_limits(self) -> set[Ending]:
-        """Those of memory and processes that the kernel enforces."""
+        """Those that the kernel enforces at exactly their setting."""
 
     def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform: ...
 

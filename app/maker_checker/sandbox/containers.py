@@ -49,9 +49,6 @@ class ContainerSandbox:
     def copy(self, source: Path, target: Path) -> None:
         folders.copy(source, target)
 
-    def remove(self, folder: Path) -> None:
-        folders.remove(folder)
-
     def _check(self, mount: Mount) -> None:
         """A link that an earlier command left in a folder must not choose what the next one is shown."""
         source, data_dir = mount.source, self._settings.data_dir

@@ -116,6 +116,3 @@ class Sandbox(Protocol):
 
     def copy(self, source: Path, target: Path) -> None:
         """Copy a folder that a command has written, following none of its links."""
-
-    def remove(self, folder: Path) -> None:
-        """Delete a folder that a command has written, whatever permissions it left."""

@@ -51,10 +51,7 @@ class Bubblewrap:
             raise SandboxError(refused(failure))
 
     def strict_limits(self) -> set[Ending]:
-        return {
-            *([Ending.OUT_OF_MEMORY] if self._cgroups else []),
-            *([Ending.TOO_MANY_PROCESSES] if _counts_processes_per_container() else []),
-        }
+        return {Ending.OUT_OF_MEMORY} if self._cgroups else set()
 
     def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform:
         if image:

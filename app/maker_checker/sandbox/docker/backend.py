@@ -40,10 +40,7 @@ class Docker:
         self._setups: dict[str, _Setup] = {}
 
     def strict_limits(self) -> set[Ending]:
-        return {
-            *([Ending.OUT_OF_MEMORY] if self._engine.limits_memory else []),
-            *([Ending.TOO_MANY_PROCESSES] if self._engine.limits_processes else []),
-        }
+        return {Ending.OUT_OF_MEMORY} if self._engine.limits_memory else set()
 
     def platform(self, python: str | None, image: str | None, cancel: threading.Event) -> Platform:
         wanted = wanted_versions(python)

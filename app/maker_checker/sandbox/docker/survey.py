@@ -16,6 +16,7 @@ from maker_checker.sandbox.settings import SandboxSettings
 from maker_checker.settings import PREFIX
 
 LENT_PYTHON = "/opt/maker-checker/python"
+_ENGINE_FAILED = 125
 _DESCRIBE = f"import ctypes, ssl, sqlite3, urllib.request\n{interpreters.DESCRIBE}"
 _LOOK = r"""
 for folder in $(echo "$PATH" | tr : ' '); do
@@ -111,6 +112,8 @@ class Survey:
             mounts = [options.bind(part, f"{LENT_PYTHON}/{part.name}") for part in lent_parts(prefix)]
             inside = f"{LENT_PYTHON}/bin/{executable.name}"
             result = programs.call(self._argv(image, mounts, inside, "-I", "-S", "-c", _DESCRIBE), cancel)
+            if result.returncode == _ENGINE_FAILED:  # which says nothing about this Python, and must not be kept
+                raise SandboxError(f"Docker could not start a container: {programs.last_words(result)}")
             return result.stdout
 
         description = self._kept((image.id, executable, executable.stat().st_mtime, _DESCRIBE), attempt, cancel)

@@ -90,7 +90,7 @@ def _delivery_remedy(status_code: int) -> str:
     if status_code in {404, 405} or 300 <= status_code < 400:
         return "In the App's settings, set the webhook's URL to this server's address and /webhook, with no redirect."
     if status_code == 413:
-        return "Let the proxy in front of the service pass bodies of up to 25 MB."
+        return "Let the proxy in front of the service pass bodies of up to 2 MB. The service refuses larger ones."
     return "Check that `maker-checker serve` runs, that GitHub can reach that address, and what the service logged."
 
 

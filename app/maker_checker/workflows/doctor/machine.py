@@ -1,6 +1,8 @@
 """Try what the service needs of its machine."""
 
+import re
 import shutil
+import subprocess
 import threading
 from collections.abc import Iterator
 
@@ -11,14 +13,20 @@ from maker_checker.settings import PREFIX
 from maker_checker.store.database import Database
 from maker_checker.workflows.doctor.diagnosis import Diagnosis, Health
 
+_OLDEST_GIT = (2, 38)
+_INSTALL_GIT = f"Install git {'.'.join(map(str, _OLDEST_GIT))} or later with the system's package manager."
+
 
 def examine_git() -> Iterator[Diagnosis]:
-    if program := shutil.which("git"):
-        yield Diagnosis("git", Health.OK, f"Found at {program}.")
+    program = shutil.which("git")
+    if program is None:
+        yield Diagnosis("git", Health.FAILED, "git is not on the PATH.", _INSTALL_GIT)
+        return
+    version = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_GIT:
+        yield Diagnosis("git", Health.OK, f"{version}, at {program}.")
     else:
-        yield Diagnosis(
-            "git", Health.FAILED, "git is not on the PATH.", "Install it with the system's package manager."
-        )
+        yield Diagnosis("git", Health.FAILED, f"{version or program} is too old to try a merge.", _INSTALL_GIT)
 
 
 def examine_sandbox(settings: SandboxSettings) -> Iterator[Diagnosis]:

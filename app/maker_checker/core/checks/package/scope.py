@@ -22,16 +22,16 @@ def is_built(metadata: Metadata) -> bool:
 
 def can_matter(change: Change, project: Project) -> bool:
     """The body of a function matters only if it imports something, or if a command might run it."""
-    commands = has_commands(change, project)
-    modules = set(layout_of(change.head, project).modules.values())
-    files = [file for file in project.changed_files(change) if not _is_inert(file)]
-    return any(commands or file.new_path not in modules or not _only_bodies(file, change) for file in files)
+    if not (files := _active_files(change, project)):
+        return False
+    only_bodies = ships_as_before(change, project) and all(_only_bodies(file, change) for file in files)
+    return not only_bodies or has_commands(change, project)
 
 
 def ships_as_before(change: Change, project: Project) -> bool:
     """Whether the change only edits or adds modules, so that the head's package holds all that the base's does."""
     modules = set(layout_of(change.head, project).modules.values())
-    files = [file for file in project.changed_files(change) if not _is_inert(file)]
+    files = _active_files(change, project)
     return all(file.new_path in modules and file.old_path in (None, file.new_path) for file in files)
 
 
@@ -44,6 +44,10 @@ def has_commands(change: Change, project: Project) -> bool:
 
 def added_imports(change: Change) -> list[tuple[str | None, str]]:
     return [(file.new_path, line) for file in change.files for line in file.added_lines.values() if "import" in line]
+
+
+def _active_files(change: Change, project: Project) -> list[FileChange]:
+    return [file for file in project.changed_files(change) if not _is_inert(file)]
 
 
 def _is_inert(file: FileChange) -> bool:
