@@ -1,26 +1,26 @@
 """Measure what the Checker blocks, beside what each project's own tests would have blocked.
 
-    .venv/bin/python -m benchmarks.accuracy [--model NAME] releases [PACKAGE ...]
+    .venv/bin/python -m benchmarks.accuracy [--model NAME] releases [--known] [PACKAGE ...]
     .venv/bin/python -m benchmarks.accuracy [--model NAME] commits REPOSITORY [--count N] [--until REF]
 
-`releases` treats each pair in releases.toml as one pull request. `commits` replays the last merged commits of a local
-clone that change code; they were accepted, so read every block. Neither gives the project a contract.
+`releases` treats each pair in releases.toml, or in known-releases.toml, as one pull request. `commits` replays the last
+merged commits of a local clone that change code; they were accepted, so read every block.
 """
 
 import argparse
 import json
 import re
 import tempfile
-import tomllib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.repositories import check, commit_release, git
+from benchmarks.pairs import KNOWN, UNSEEN, read_pairs
+from benchmarks.repositories import check, git
+from maker_checker.core.contract.model import CHECKS_BY_SCORE
 from maker_checker.core.report import CheckStatus, Report, Verdict
 
-PAIRS = Path(__file__).with_name("releases.toml")
 CODE = ("*.py", "*.js", "*.ts")
 
 
@@ -34,13 +34,13 @@ class Case:
     """None where no regression is known."""
 
 
-def release_cases(packages: list[str]) -> Iterator[Case]:
-    for pair in tomllib.loads(PAIRS.read_text())["pair"]:
-        if pair["package"] in (packages or [pair["package"]]):
+def release_cases(file: Path, packages: list[str]) -> Iterator[Case]:
+    for pair in read_pairs(file):
+        if pair.package in (packages or [pair.package]):
             with tempfile.TemporaryDirectory() as folder:
-                git(Path(folder), "init", "--quiet")
-                base, head = (commit_release(Path(folder), pair["package"], pair[side]) for side in ("base", "head"))
-                yield Case(f"{pair['package']}-{pair['head']}", Path(folder), base, head, pair.get("mention"))
+                yield Case(
+                    f"{pair.package}-{pair.head}", pair.as_repository(Path(folder)), "main", "change", pair.mention
+                )
 
 
 def commit_cases(repository: Path, count: int, until: str) -> Iterator[Case]:
@@ -63,13 +63,15 @@ def checker_outcome(case: Case, report: Report) -> str:
         return "error"
     if case.mention is None:
         return {Verdict.PASS: "passed", Verdict.REQUEST_CHANGES: "blocked"}.get(report.verdict, "escalated")
-    about_it = [f for f in report.findings if re.search(case.mention, f"{f.message}\n{f.reproduce}")]
+    of_behaviour = (f for f in report.findings if not f.preexisting and f.check not in CHECKS_BY_SCORE["code_quality"])
+    about_it = [f for f in of_behaviour if re.search(case.mention, f"{f.message}\n{f.reproduce}")]
     if any(finding.blocking for finding in about_it):
         return "caught"
     return "named" if about_it else "missed, blocked for another reason" if report.blocking else "missed"
 
 
 def own_tests_outcome(report: Report) -> str:
+    """Red if a test fails on the head that does not fail on the base."""
     statuses = {summary.status for summary in report.checks if summary.name == "tests"}
     return "red" if CheckStatus.FAILED in statuses else "green" if CheckStatus.PASSED in statuses else "not run"
 
@@ -79,7 +81,9 @@ def main() -> None:
     parser.add_argument("--reports", type=Path, metavar="FOLDER", help="keep each JSON report there")
     parser.add_argument("--model", default="", metavar="NAME", help="the model Checker; none by default")
     kinds = parser.add_subparsers(dest="kind", required=True)
-    kinds.add_parser("releases").add_argument("packages", nargs="*")
+    releases = kinds.add_parser("releases")
+    releases.add_argument("packages", nargs="*")
+    releases.add_argument("--known", action="store_true", help="the pairs with which the checks were written")
     commits = kinds.add_parser("commits")
     commits.add_argument("repository", type=Path)
     commits.add_argument("--count", type=int, default=10)
@@ -87,7 +91,7 @@ def main() -> None:
     options = parser.parse_args()
 
     if options.kind == "releases":
-        cases = release_cases(options.packages)
+        cases = release_cases(KNOWN if options.known else UNSEEN, options.packages)
     else:
         cases = commit_cases(options.repository.resolve(), options.count, options.until)
     totals: Counter[str] = Counter()

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
+from benchmarks.repositories import PROGRAM
 from maker_checker.core.findings import Finding
 from maker_checker.core.learning.entries import Checked, Merged, Origin
 from maker_checker.core.learning.layout import BRANCH
@@ -91,7 +92,7 @@ def prepare(folder: Path, size: int) -> dict[str, Callable[[int], object]]:
     # As a host's upkeep leaves it. fast-import's own chains of deltas are far longer than pushes would make.
     server.run("repack", "-adfq")
     remote = Remote(str(server.git_dir))
-    command = [Path(sys.executable).with_name("maker-checker"), "knowledge", "search", "-C", server.git_dir]
+    command = [PROGRAM, "knowledge", "search", "-C", server.git_dir]
 
     def search(_run: int) -> None:
         assert b"contracts/" in subprocess.check_output([*command, "refunds in another currency"])

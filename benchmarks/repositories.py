@@ -1,41 +1,25 @@
 """Repositories for the benchmarks, and the command that checks one."""
 
 import os
-import shutil
 import subprocess
 import sys
-import tarfile
-import tempfile
 from pathlib import Path
 
 from maker_checker.core.report import Report
 
+CONTRACT = ".maker-checker/contract.yml"
 PROGRAM = Path(sys.executable).with_name("maker-checker")
-DOWNLOADS = Path(__file__).parents[1] / ".cache" / "releases"
 
 
 def git(repository: Path, *arguments: str) -> str:
     identity = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-    return subprocess.check_output(["git", *identity, *arguments], cwd=repository, text=True).strip()
+    env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}  # a user's hooks and signing have no place here
+    return subprocess.check_output(["git", *identity, *arguments], cwd=repository, env=env, text=True).strip()
 
 
-def source_archive(package: str, version: str) -> Path:
-    folder = DOWNLOADS / package / version
-    if not list(folder.glob("*.tar.gz")):
-        fetch = [sys.executable, "-m", "unearth", "--no-binary", "--download", str(folder), f"{package}=={version}"]
-        subprocess.run(fetch, check=True, stdout=subprocess.DEVNULL)
-    [archive] = folder.glob("*.tar.gz")
-    return archive
-
-
-def commit_release(repository: Path, package: str, version: str) -> str:
-    git(repository, "rm", "-r", "--quiet", "--ignore-unmatch", ".", ":!.maker-checker")
-    with tempfile.TemporaryDirectory() as unpacked, tarfile.open(source_archive(package, version)) as archive:
-        archive.extractall(unpacked, filter="data")
-        [top] = Path(unpacked).iterdir()
-        # Not with their dates: git could take a file of the same date and size for unchanged.
-        shutil.copytree(top, repository, dirs_exist_ok=True, copy_function=shutil.copy)
-    return commit(repository, {})
+def new_repository(folder: Path) -> Path:
+    git(folder, "init", "--quiet", "--initial-branch=main", "repository")
+    return folder / "repository"
 
 
 def commit(repository: Path, files: dict[str, str]) -> str:

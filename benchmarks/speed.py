@@ -2,7 +2,7 @@
 
     .venv/bin/python -m benchmarks.speed [releases] [long-suite] [growth] [start-up]
 
-Run it on an idle machine. All four parts take about a quarter of an hour.
+Run it on an idle machine. All four parts take about half an hour.
 """
 
 import ast
@@ -13,26 +13,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks.repositories import PROGRAM, check, commit, commit_release, git
+from benchmarks.pairs import KNOWN, read_pairs
+from benchmarks.repositories import CONTRACT, PROGRAM, check, commit, git, new_repository
 
-CONTRACT = ".maker-checker/contract.yml"
-RELEASES = [
-    # Package, base, head, what its tests need, and where they are.
-    ("blinker", "1.8.1", "1.8.2", "'pytest-asyncio<1'", "tests"),
-    ("inflection", "0.5.0", "0.5.1", "", "test_inflection.py"),
-    ("isodate", "0.6.0", "0.6.1", "", "src/isodate/tests"),
-    ("itsdangerous", "2.1.1", "2.1.2", "freezegun", "tests"),
-    ("mistune", "3.0.1", "3.0.2", "", "tests"),
-    ("prettytable", "3.10.1", "3.10.2", "pytest-lazy-fixtures", "tests"),
-    ("schedule", "1.2.1", "1.2.2", "pytz mock", "test_schedule.py"),
-    ("shortuuid", "1.0.12", "1.0.13", "", "shortuuid/test_shortuuid.py"),
-    ("wcwidth", "0.2.12", "0.2.13", "", "tests"),
-    ("zipp", "3.20.1", "3.20.2", "jaraco.itertools jaraco.functools more_itertools big-O jaraco.test", "tests"),
-]
 MODULE = "def total(count: int) -> int:\n    return sum(number % {0} for number in range(count))\n"
 TEST = "def test_{0}():\n    assert part_{1}.total({2}) >= 0\n"
 
@@ -49,14 +37,10 @@ def passing_check(repository, data_dir):
     return report
 
 
-def new_repository(folder):
-    git(folder, "init", "--quiet", "--initial-branch=main", "repository")
-    return folder / "repository"
-
-
 def ordinary_ci(repository, folder, setup, tests):
     git(folder, "clone", "--quiet", str(repository), "ci")
-    script = f"{sys.executable} -m venv ../venv && . ../venv/bin/activate && {setup} && {{ {tests} || true; }}"
+    tests += " || [ $? = 1 ]"  # some tests fail on both sides
+    script = f"{sys.executable} -m venv ../venv && . ../venv/bin/activate && {setup} && {{ {tests}; }}"
     subprocess.run(["bash", "-c", script], cwd=folder / "ci", check=True, capture_output=True)
 
 
@@ -74,23 +58,18 @@ def edit_a_function(repository):
     raise LookupError(f"{repository} has no function")
 
 
-def time_release(folder, package, base, head, needs, place):
-    repository = new_repository(folder)
-    setup, tests = f"pip install -e . pytest==8.3.5 {needs}", f"python -m pytest -o addopts= {place}"
-    commit(repository, {CONTRACT: json.dumps({"setup": setup, "tests": tests})})
-    commit_release(repository, package, base)
-    git(repository, "checkout", "--quiet", "-b", "change")
-    commit_release(repository, package, head)
-    ci = seconds(partial(ordinary_ci, repository, folder, setup, tests))
+def time_release(folder, pair):
+    repository = pair.as_repository(folder)
+    ci = seconds(partial(ordinary_ci, repository, folder, **pair.commands))
     first = seconds(partial(passing_check, repository, folder / "data"))
     edit_a_function(repository)
     later = seconds(partial(passing_check, repository, folder / "data"))
-    print(f"{package:14} CI {ci:5.1f} s   first check {first:5.1f} s   later push {later:5.1f} s", flush=True)
+    print(f"{pair.package:14} CI {ci:5.1f} s   first check {first:5.1f} s   later push {later:5.1f} s", flush=True)
     return ci, first / ci, later / ci
 
 
 def releases(folder):
-    rows = [time_release(Path(tempfile.mkdtemp(dir=folder)), *release) for release in RELEASES]
+    rows = [time_release(Path(tempfile.mkdtemp(dir=folder)), pair) for pair in read_pairs(KNOWN) if not pair.mention]
     ci, first, later = map(median, zip(*rows, strict=True))
     print(f"Medians: CI {ci:.1f} s; a first check {first:.2f} times as long; a later push {later:.2f} times")
 
@@ -125,13 +104,18 @@ def long_suite(folder):
     print(f"The suite {alone:.0f} s; first check {times[0]:.0f} s; later push {times[1] / alone:.2f} times the suite")
 
 
+def time_and_memory(repository, data_dir):
+    taken = seconds(partial(passing_check, repository, data_dir))
+    return taken, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+
+
 def growth(folder):
     """A tenth of the modules change, and a tenth have a criterion. The time includes the project's own commands."""
     for number, modules in enumerate((10, 100, 1000)):
         repository = made_up_project(Path(tempfile.mkdtemp(dir=folder)), modules, 10, criteria=modules // 10)
         rewrite(repository, range(modules // 10))
-        taken = seconds(partial(passing_check, repository, folder / "data"))
-        megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+        with ProcessPoolExecutor(1) as apart:  # the peak is that of all children that a process has ever had
+            taken, megabytes = apart.submit(time_and_memory, repository, folder / "data").result()
         if number:  # the first also installs the tools
             print(f"{modules} modules, {5 * modules} tests: {taken:.1f} s, largest process {megabytes:.0f} MB")
 

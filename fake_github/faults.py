@@ -1,10 +1,8 @@
-"""Outages and rate limits, on request."""
+"""Outages, on request."""
 
-import math
 import random
 import re
 import threading
-import time
 from dataclasses import dataclass
 
 from fake_github.server import RefusalError, Request
@@ -15,11 +13,9 @@ class Fault:
     status: int = 502
     after_effect: bool = False
     """The request is carried out, and only its answer is lost: the case in which a careless retry doubles things."""
-    headers: dict[str, str] | None = None
-    message: str = "Server Error"
 
     def refusal(self) -> RefusalError:
-        return RefusalError(self.status, self.message, self.headers)
+        return RefusalError(self.status, "Server Error")
 
 
 class Faults:
@@ -30,7 +26,6 @@ class Faults:
         self._planned: list[tuple[str, str, Fault]] = []
         self._one_in: int | None = None
         self._random = random.Random(0)
-        self._limited_until = 0.0
 
     def fail_one_in(self, requests: int | None, seed: int = 0) -> None:
         """At random, git's requests included, and half of them after their effect. None ends it."""
@@ -42,12 +37,9 @@ class Faults:
         with self._lock:
             self._planned += [(method, path_pattern, Fault(status, after_effect))] * times
 
-    def rate_limit(self, seconds: float) -> None:
-        self._limited_until = time.monotonic() + seconds
-
     def clear(self) -> None:
         with self._lock:
-            self._planned, self._one_in, self._limited_until = [], None, 0.0
+            self._planned, self._one_in = [], None
 
     def for_request(self, request: Request) -> Fault | None:
         with self._lock:
@@ -56,9 +48,6 @@ class Faults:
             return fault
 
     def _choose(self, request: Request) -> Fault | None:
-        if (left := self._limited_until - time.monotonic()) > 0 and request.path.startswith("/api/"):
-            wait = {"Retry-After": str(math.ceil(left))}
-            return Fault(403, headers=wait, message="You have exceeded a secondary rate limit.")
         for index, (method, pattern, _) in enumerate(self._planned):
             if method == request.method and re.search(pattern, request.path):
                 return self._planned.pop(index)[2]

@@ -135,15 +135,6 @@ class FakePull:
         payload = payloads.check_suite(self.head_sha, self.repo)
         self.repo.send("check_suite", "rerequested", by or self.author, check_suite=payload)
 
-    def press(self, identifier: str, by: str | None = None) -> None:
-        """Press one of the App's own buttons on the newest check run."""
-        run = self.check_runs[-1]
-        if run.status != "completed" or identifier not in [action["identifier"] for action in run.actions]:
-            raise ValueError(f"The check run shows no button {identifier!r}.")
-        fields: dict[str, Any] = {"requested_action": {"identifier": identifier}}
-        fields["check_run"] = payloads.check_run(run, self.repo)
-        self.repo.send("check_run", "requested_action", by or self.author, **fields)
-
     def wait_for_check(self, timeout: float = DEFAULT_TIMEOUT) -> CheckRun:
         """The next completed run on the current head that has not been waited for yet."""
         return self.repo.wait_for_check(self.head_sha, timeout)

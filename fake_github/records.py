@@ -18,7 +18,6 @@ class CheckRun:
     summary: str = ""
     text: str = field(default="", repr=False)
     annotations: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    actions: list[dict[str, str]] = field(default_factory=list)
 
     @property
     def markdown(self) -> str:

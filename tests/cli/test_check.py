@@ -3,14 +3,13 @@
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 from tests.support.checking import CONTRACT, pull_request
 from tests.support.repos import git, new_repository, write
 from tests.support.sandbox import share_tools
+from tests.support.service import PROGRAM
 
 NO_TODO = {CONTRACT: "criteria: [{id: todo, must_not_contain: TODO}]\n", ".gitignore": "*.log\n", "a.txt": "a\n"}
 
@@ -19,7 +18,7 @@ NO_TODO = {CONTRACT: "criteria: [{id: todo, must_not_contain: TODO}]\n", ".gitig
 def check(tmp_path):
     def run(*arguments, **variables):
         environment = os.environ | {"MAKER_CHECKER_DATA_DIR": str(share_tools(tmp_path / "data"))} | variables
-        command = [Path(sys.executable).with_name("maker-checker"), "check", *arguments]
+        command = [PROGRAM, "check", *arguments]
         return subprocess.run(command, env=environment, capture_output=True, text=True)
 
     return run

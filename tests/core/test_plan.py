@@ -7,16 +7,12 @@ from maker_checker.core.checks.untested import without_command
 from maker_checker.core.contract.parse import parse_contract
 from maker_checker.core.languages.python.layout import layout_of
 from maker_checker.core.plan import plan_projects
-from tests.support.repos import MemoryTree, memory_change
+from tests.support.repos import MemoryTree, inside, memory_change
 
 PYTHON = {"requirements.txt": "", "app.py": "", "test_app.py": ""}
 NODE = {"package.json": '{"scripts": {"test": "node --test"}}', "index.js": "", "index.test.js": ""}
 TOOLING = {"package.json": '{"scripts": {"css": "tailwindcss"}}', "tailwind.config.js": ""}
 GO = {"go.mod": "", "main.go": "", "main_test.go": ""}
-
-
-def inside(folder, files):
-    return {f"{folder}/{name}": text for name, text in files.items()}
 
 
 def member(name, needs=""):

@@ -30,6 +30,7 @@ def test_a_kill_loses_neither_a_running_check_nor_what_github_sent_meanwhile(own
         running(under_way)
         just_accepted = repo.open_pull(GOOD)
         server.kill()
+        assert conclusions(under_way) == [None]
         missed = repo.open_pull({"price.txt": "13\n"})
 
         server.start()
@@ -124,3 +125,18 @@ def test_an_uninstalled_repositorys_data_is_removed_and_anothers_is_not(new_repo
 
     assert traces(gone) == ([], [])
     assert all(traces(kept))
+
+
+@pytest.mark.system
+def test_removing_the_app_from_an_account_removes_its_repositories_data(own_github, tmp_path):
+    repo = own_github.create_repository("acme/shop", SHOP)
+    with Server(own_github, tmp_path) as server:
+        repo.open_pull(GOOD).wait_for_check()
+        server.settle()
+        mirror = server.data_dir / f"mirrors/{repo.id}.git"
+        assert mirror.exists()
+
+        own_github.uninstall("acme")
+        server.settle()
+
+    assert not mirror.exists()

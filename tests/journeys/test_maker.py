@@ -112,6 +112,7 @@ def test_the_maker_is_not_started_on_what_it_may_not_mend(repo, maker):
     pr = failing(repo, {SPRINT: "criterea: []\n"})
 
     assert "contract is invalid" in say(pr, "/checker fix", by="rita")
+    assert maker.requests == []
 
 
 @pytest.mark.system

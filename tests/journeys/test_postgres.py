@@ -23,6 +23,7 @@ def test_a_dead_workers_check_moves_to_a_living_one(own_github, postgres, tmp_pa
             checked_there.wait_for_check()
             pr = repo.open_pull(BAD | SLOW)
             running(pr)
+        assert conclusions(pr) == [None]
 
         with Worker(own_github, tmp_path / "heir", **shared) as heir:
             assert pr.wait_for_check().conclusion == "failure"

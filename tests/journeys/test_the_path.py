@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.service import eventually
+from tests.support.service import PATIENCE, eventually
 from tests.support.shop import (
     BAD,
     CONTRACT,
@@ -130,6 +130,7 @@ def test_a_report_that_github_refuses_still_gives_its_conclusion(repo, github):
 
 
 def test_lost_answers_and_expired_tokens_double_nothing(repo, github, service):
+    faults_before = github.faults.count
     for method, path in [("POST", "/check-runs$"), ("POST", "/comments$"), ("POST", "git-receive-pack$")]:
         github.faults.fail_next(method, path, after_effect=True)
     pr = repo.open_pull(BAD | {"notes.txt": "TODO\n"})
@@ -144,18 +145,22 @@ def test_lost_answers_and_expired_tokens_double_nothing(repo, github, service):
     assert len(pr.app_comments) == 1
     assert len({json.dumps(note) for note in run.annotations}) == len(run.annotations) > 0
     assert len(repo.log(KNOWLEDGE)) == 1
+    assert github.faults.count == faults_before + 3
 
 
 def test_a_pull_request_that_the_api_does_not_show_yet_is_asked_for_again(repo, github):
     github.faults.fail_next("GET", f"{repo.name}/pulls/1$", status=404)
+    faults_before = github.faults.count
 
     assert repo.open_pull(GOOD).wait_for_check().conclusion == "success"
+    assert github.faults.count == faults_before + 1
 
 
 def test_no_secret_reaches_the_disk_the_log_or_a_command_line(repo, github, service):
     pr = repo.open_pull(GOOD)
-    seen = set()
+    seen, deadline = set(), time.monotonic() + PATIENCE
     while not (repo.git_dir / "refs/heads" / KNOWLEDGE).exists():
+        assert time.monotonic() < deadline, "the knowledge branch was never pushed"
         seen |= command_lines(session=service.process.pid)
         time.sleep(0.002)
     pr.wait_for_check()

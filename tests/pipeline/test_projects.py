@@ -24,14 +24,10 @@ from tests.support.checking import (
     only,
     summary_of,
 )
-from tests.support.repos import commit, git, new_repository
+from tests.support.repos import commit, git, inside, new_repository
 
 PAGE = (Path(__file__).parents[2] / "docs/projects.md").read_text("utf-8")
 [RECIPES] = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
-
-
-def inside(folder, files):
-    return {f"{folder}/{name}": edit for name, edit in files.items()}
 
 
 def test_a_project_below_the_root_is_checked_without_the_python_of_an_untouched_one(tmp_path):

@@ -8,7 +8,8 @@ from maker_checker.sandbox.backends import open_sandbox
 from maker_checker.sandbox.interface import Access, Ending, Mount, SandboxError
 from maker_checker.sandbox.settings import SandboxSettings
 from tests.support.docker import BASE, NEEDS_ENGINE, docker_says
-from tests.support.sandbox_rig import Rig, Site, eventually, said
+from tests.support.sandbox_rig import Rig, Site, said
+from tests.support.service import eventually
 
 pytestmark = NEEDS_ENGINE
 NEVER = threading.Event()

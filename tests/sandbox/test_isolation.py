@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Mount
-from tests.support.sandbox_rig import Site, eventually, said
+from tests.support.sandbox_rig import Site, said
+from tests.support.service import eventually
 
 
 def test_the_hosts_environment_files_and_processes_are_invisible(rig, tmp_path, monkeypatch):

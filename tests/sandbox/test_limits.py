@@ -11,7 +11,8 @@ import pytest
 
 from maker_checker.core.errors import CancelledError
 from maker_checker.sandbox.interface import Access, Ending, Mount
-from tests.support.sandbox_rig import eventually, processes_with, said
+from tests.support.sandbox_rig import processes_with, said
+from tests.support.service import eventually
 
 LIMITS = {"memory_mb": 200, "processes": 30, "disk_mb": 20, "output_mb": 1, "step_seconds": 60}
 FILL = "for n in range(60): open(f'{}/{{n}}', 'wb').write(b'x' * 1_000_000)\ntime.sleep(50)"

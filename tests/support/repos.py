@@ -26,6 +26,10 @@ def edited(content, edit):
     return edit.encode() if isinstance(edit, str) else edit
 
 
+def inside(folder, files):
+    return {f"{folder}/{name}": edit for name, edit in files.items()}
+
+
 def write(folder, edits):
     for name, edit in edits.items():
         file = folder / name

@@ -2,7 +2,6 @@
 
 import contextlib
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -51,13 +50,6 @@ def processes_with(word):
         with contextlib.suppress(OSError):
             found += [path.parent.name] if word.encode() in path.read_bytes() else []
     return found
-
-
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.05)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -23,7 +23,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def eventually(condition, what, patience=PATIENCE):
+def eventually(condition, what="it to happen", patience=PATIENCE):
     deadline = time.monotonic() + patience
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {patience} seconds for {what}"

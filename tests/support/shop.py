@@ -21,7 +21,7 @@ criteria:
 }
 GOOD = {"price.txt": "12\n"}
 BAD = {"price.txt": "free\n"}
-SLOW = {"delay.txt": "2\n"}
+SLOW = {"delay.txt": "4\n"}
 ENDLESS = {"delay.txt": "600\n"}
 
 

@@ -1,7 +1,5 @@
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +10,7 @@ from maker_checker.store.store import Store
 from maker_checker.workflows.doctor.examine import examine_app
 from tests.support.github import settings_for
 from tests.support.sandbox import share_tools
+from tests.support.service import PROGRAM
 
 
 @pytest.fixture
@@ -88,8 +87,7 @@ def test_a_refused_push_to_the_knowledge_branch_is_shown(github, tmp_path):
 def doctor(folder, **settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("MAKER_CHECKER_")}
     env = inherited | {"MAKER_CHECKER_DATA_DIR": str(share_tools(folder / "data")), "COLUMNS": "200"} | settings
-    program = Path(sys.executable).with_name("maker-checker")
-    return subprocess.run([program, "doctor"], cwd=folder, env=env, capture_output=True, text=True)
+    return subprocess.run([PROGRAM, "doctor"], cwd=folder, env=env, capture_output=True, text=True)
 
 
 def test_a_healthy_service_passes_with_its_settings_in_a_file(github, tmp_path):
