@@ -20,14 +20,16 @@ def equal(actual: object, expected: object) -> bool:
     if every is None:
         return bool(same)
     # An array would stretch the other value to fit, and an empty one would equal anything.
-    fits = type(expected).__module__.startswith(_WILDCARD_MODULES) or _shape(actual) == _shape(expected)
-    return fits and bool(every())
+    shape = _shape(same)
+    fits = all(_shape(value)[: len(shape)] == shape for value in (actual, expected))
+    return (fits or type(expected).__module__.startswith(_WILDCARD_MODULES)) and bool(every())
 
 
 def _shape(value: object) -> tuple[int, ...]:
     if isinstance(value, (list, tuple, range)):
         return (len(value), *(_shape(value[0]) if value else ()))
-    return tuple(getattr(value, "shape", ()))
+    shape = getattr(value, "shape", ())
+    return tuple(shape) if isinstance(shape, tuple) else ()
 
 
 def equals_everything(value: object) -> bool:

@@ -56,6 +56,7 @@ def test_what_came_of_a_base_goes_with_its_environment_and_a_recheck_replaces_it
     [downloads] = shelf.folder.glob("*/downloads")
     os.utime(downloads.with_name("size"), (0, 0))
     assert kept_after_a_check() > {replaced}
+    assert shelf.has(downloads.parent.name)
 
 
 def test_a_task_runners_file_counts_among_the_dependency_files(tmp_path):

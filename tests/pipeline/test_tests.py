@@ -1,5 +1,7 @@
 """The `tests` check, through the real sandbox."""
 
+import pytest
+
 from maker_checker.core.evidence import NoEvidenceError
 from maker_checker.sandbox.runner import Runner
 from maker_checker.workflows.side import Side
@@ -103,7 +105,11 @@ def test_any_language_works_through_setup_and_tests(tmp_path):
     assert (broken.verdict, summary_of(broken, "tests").status) == ("REQUEST_CHANGES", "failed")
 
 
-def test_reruns_that_give_no_evidence_clear_no_failure(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("contract", "subject"),
+    [("", "tests/test_prices.py::test_tax"), ("tests: grep 120 shop/prices.py\n", "the test command")],
+)
+def test_reruns_that_give_no_evidence_clear_no_failure(tmp_path, monkeypatch, contract, subject):
     observe = Side.observe
 
     def losing_reruns(side, step, shape, *, attempt=0):
@@ -112,6 +118,6 @@ def test_reruns_that_give_no_evidence_clear_no_failure(tmp_path, monkeypatch):
         return observe(side, step, shape)
 
     monkeypatch.setattr(Side, "observe", losing_reruns)
-    report = check(tmp_path, SHOP, WRONG_TAX, checks=["tests"])
+    report = check(tmp_path, SHOP, WRONG_TAX, checks=["tests"], contract=contract)
 
-    assert [finding.subject for finding in report.blocking] == ["tests/test_prices.py::test_tax"]
+    assert [finding.subject for finding in report.blocking] == [subject]

@@ -42,7 +42,7 @@ class Shelf:
         """The entry, if there is one."""
         with ExitStack() as held:
             held.enter_context(locked(_lock_of(self.folder.parent), shared=True))
-            is_held = held.enter_context(_holding(self.folder / key, fcntl.LOCK_SH))
+            is_held = self.has(key) and held.enter_context(_holding(self.folder / key, fcntl.LOCK_SH))
             yield self.folder / key if is_held and self.has(key) else None
 
     def has(self, key: str) -> bool:

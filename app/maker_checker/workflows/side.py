@@ -73,6 +73,14 @@ class Side:
         """Whether an earlier check has left one to start from."""
         return self.storage.shelf.has(self.environment_key)
 
+    @property
+    def _shelves(self) -> list[Shelf]:
+        """Where its environment is looked for. The base's comes first, if that one fits."""
+        base = self.base
+        if base and base.environment_key == self.environment_key:
+            return [base.storage.shelf, self.storage.shelf]
+        return [self.storage.shelf]
+
     def install(self) -> Installation:
         return self._installed()[0]
 
@@ -108,7 +116,8 @@ class Side:
     def _key(self, subject: object) -> str:
         """What came of one environment says nothing of the next, whose dependencies may be newer."""
         environment = self.environment_key
-        self._environment_made = self._environment_made or self.storage.shelf.made_at(environment)
+        if not self._environment_made:
+            self._environment_made = next(filter(None, (shelf.made_at(environment) for shelf in self._shelves)), None)
         return digest(_runner_version(), environment, self._environment_made, self.project, subject)
 
     def once(self, key: str, work: Callable[[], T]) -> T:
@@ -174,11 +183,9 @@ class Side:
     def _install_with_cache(self) -> tuple[Installation, Workspace]:
         if not self.project.setups:
             return Installation(attempts=()), self._pristine()
-        key, shelves = self.environment_key, [self.storage.shelf]
-        if self.base and self.base.environment_key == key:
-            shelves.insert(0, self.base.storage.shelf)
-            if not any(shelf.has(key) for shelf in shelves):
-                self.base.install()
+        key, shelves = self.environment_key, self._shelves
+        if self.base and self.base.storage.shelf in shelves and not any(shelf.has(key) for shelf in shelves):
+            self.base.install()
         cached = self.storage.borrowed.enter_context(cached_environment(key, shelves))
         installation, workspace = self._install(cached)
         if cached and not installation.succeeded:

@@ -9,7 +9,7 @@ OLD = documented("breaks", ">>> from shop.prices import with_tax|>>> with_tax(10
 OLD += documented("always_wrong", ">>> always_wrong()|2")
 NEW = documented("wrong", ">>> wrong()|2") + documented("right", ">>> right()|1")
 NEW += documented("sketch", ">>> total = sketch(basket)|>>> total|3")
-NEW += documented("holds", ">>> assert holds() == 1|True") + documented("untrue", ">>> assert untrue() == 2|True")
+NEW += documented("holds", ">>> assert holds() == 1|True") + documented("untrue", ">>> assert 1|True|>>> assert 0")
 README = "```\n>>> from shop.prices import with_tax\n>>> with_tax(10)\n12\n```\n"
 
 

@@ -34,6 +34,11 @@ class Example(Located):
     def in_document(self) -> bool:
         return self.owner == self.path
 
+    @property
+    def only_shows_wrong_output(self) -> bool:
+        """It is an assertion that holds."""
+        return self.source.startswith("assert ") and not (self.exception or self.want.startswith("Traceback"))
+
 
 class Doctests(Value):
     examples: tuple[Example, ...] = ()
@@ -94,6 +99,8 @@ def _judge_one(examples: Sequence[Example], before: Sequence[Example], project: 
     new = [example for example in failing if example.source not in failed_before]
     if not new:
         return None
+    if not all(example.only_shows_wrong_output for example in new):
+        failing, new = ([e for e in listed if not e.only_shows_wrong_output] for listed in (failing, new))
     # An example that fails may leave those after it without what they need.
     first = failing[0]
     for example in new:
@@ -105,7 +112,7 @@ def _judge_one(examples: Sequence[Example], before: Sequence[Example], project: 
         excuse = "An earlier example, which the base has too, fails before it."
     elif first.undefined_name:
         excuse = "It seems to be only a sketch."
-    elif first.source.startswith("assert ") and not (first.exception or first.want.startswith("Traceback")):
+    elif first.only_shows_wrong_output:
         excuse = "The assertion holds, and only the output shown below it is wrong."
     elif first.needs_surroundings:
         excuse = "It seems to need a file, a package or a network that is not here."

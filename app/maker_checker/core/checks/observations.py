@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Literal
 
-from maker_checker.core.change import Change, FileChange, Hunk, hidden_text
+from maker_checker.core.change import MAX_FILE_BYTES, Change, FileChange, Hunk, hidden_text
 from maker_checker.core.contract.model import CONTRACT_FOLDER, Criterion, Kind
 from maker_checker.core.contract.patterns import PatternTimeoutError, search
 from maker_checker.core.evidence import Finished, Located, excerpt, last_line
 from maker_checker.core.findings import Value
 from maker_checker.core.globs import matches
 from maker_checker.core.results import counted
+
+_SAMPLE_BYTES = 8000
 
 
 class Observation(Located):
@@ -115,7 +117,11 @@ def _hits(criterion: Criterion, change: Change) -> Iterator[tuple[str, int, str]
 
 def _hidden_hunks(file: FileChange, change: Change) -> Iterator[Hunk]:
     """For text that git takes for binary: the runs of lines that the old file has nowhere."""
+    if not hidden_text(change.head.read(file.new_path or "", _SAMPLE_BYTES) or b""):
+        return
     old, new = change.base.read(file.old_path or "") or b"", change.head.read(file.new_path or "") or b""
+    if old == new or len(old) >= MAX_FILE_BYTES:  # in the latter case it is not known which lines are old
+        return
     known = set((hidden_text(old) or "").splitlines())
     lines = enumerate((hidden_text(new) or "").splitlines(), 1)
     for is_known, run in groupby(lines, lambda numbered: numbered[1] in known):

@@ -41,6 +41,10 @@ class TestRun(Finished):
         whole = TestResult(id=WHOLE_RUN, outcome="error", message=error.reason, detail=excerpt(error.output))
         return cls(exit_code=1, output=error.output, timed_out=error.timed_out, results=(whole,))
 
+    @property
+    def is_lost(self) -> bool:
+        return any(result.id == WHOLE_RUN for result in self.results)
+
     @cached_property
     def by_id(self) -> dict[str, TestResult]:
         results = {result.id: result for result in self.results}

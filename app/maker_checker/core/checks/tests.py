@@ -58,6 +58,8 @@ def _name(result: TestResult) -> str:
 
 def still_failing(suspects: Iterable[TestResult], rerun: TestRun, *, in_doubt: bool) -> list[TestResult]:
     """`in_doubt` is the answer for a test that the rerun broke down before it got to."""
+    if rerun.is_lost:
+        return list(suspects) if in_doubt else []
     functions = {failure.function for failure in rerun.failures}
 
     def fails(suspect: TestResult) -> bool:

@@ -40,8 +40,8 @@ def _failing_again(side: Side, suspects: list[TestResult], attempt: int, *, expe
     """Rerun them alone. If that surprises, they may depend on the tests before them, so the whole suite decides."""
     if not suspects:
         return []
-    only = tests.selection(suspects)
-    failing = tests.still_failing(suspects, run_tests(side, only=only, attempt=attempt), in_doubt=expected)
-    if only and len(failing) != (len(suspects) if expected else 0):
-        failing = tests.still_failing(suspects, run_tests(side, attempt=attempt), in_doubt=expected)
-    return failing
+    if only := tests.selection(suspects):
+        alone = tests.still_failing(suspects, run_tests(side, only=only, attempt=attempt), in_doubt=not expected)
+        if len(alone) == (len(suspects) if expected else 0):
+            return alone
+    return tests.still_failing(suspects, run_tests(side, attempt=attempt), in_doubt=expected)
