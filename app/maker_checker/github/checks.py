@@ -45,10 +45,11 @@ class Checks:
     def get(self, run_id: int) -> CheckRun:
         return self.api.get(f"{self.path}/check-runs/{run_id}", CheckRun)
 
-    def on_commit(self, sha: str, name: str = CHECK_NAME) -> list[CheckRun]:
+    def on_commit(self, sha: str) -> list[CheckRun]:
         """This App's runs, superseded ones included."""
         path, app_id = f"{self.path}/commits/{sha}/check-runs", self.identity().id
-        return list(self.api.pages(path, CheckRun, within="check_runs", check_name=name, app_id=app_id, filter="all"))
+        runs = self.api.pages(path, CheckRun, within="check_runs", check_name=CHECK_NAME, app_id=app_id, filter="all")
+        return list(runs)
 
     def start(
         self,

@@ -120,9 +120,7 @@ def _holding(entry: Path, mode: int) -> Iterator[bool]:
     """False if the entry is not there, is locked by another, or was replaced while we waited."""
     with ExitStack() as stack:
         try:
-            handle = os.open(entry, os.O_RDONLY)
-            stack.callback(os.close, handle)
-            fcntl.flock(handle, mode)
+            handle = stack.enter_context(folders.locked_folder(entry, mode))
             is_held = os.path.samestat(os.fstat(handle), entry.stat())
         except (FileNotFoundError, BlockingIOError):
             is_held = False

@@ -146,7 +146,7 @@ def remove_unused(parent: Path, seconds: float) -> None:
 def run_folder(parent: Path) -> Iterator[Path]:
     """A folder for one container. It is locked while in use, which tells it from what a killed worker has left."""
     parent.mkdir(parents=True, exist_ok=True)
-    with _locked(parent, fcntl.LOCK_SH):
+    with locked_folder(parent, fcntl.LOCK_SH):
         folder = Path(tempfile.mkdtemp(dir=parent))
         handle = os.open(folder, os.O_RDONLY)
         fcntl.flock(handle, fcntl.LOCK_EX)
@@ -162,20 +162,23 @@ def run_folder(parent: Path) -> Iterator[Path]:
 def remove_abandoned(parent: Path, release: Callable[[Path], None] = lambda folder: None) -> None:
     """`release` stops whatever may still be using a folder."""
     parent.mkdir(parents=True, exist_ok=True)
-    with _locked(parent, fcntl.LOCK_EX):
+    with locked_folder(parent, fcntl.LOCK_EX):
         folders = list(parent.iterdir())
     for folder in folders:
-        with contextlib.suppress(BlockingIOError, FileNotFoundError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        with (
+            contextlib.suppress(BlockingIOError, FileNotFoundError),
+            locked_folder(folder, fcntl.LOCK_EX | fcntl.LOCK_NB),
+        ):
             release(folder)
             remove(folder)
 
 
 @contextlib.contextmanager
-def _locked(folder: Path, mode: int) -> Iterator[None]:
+def locked_folder(folder: Path, mode: int) -> Iterator[int]:
     handle = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(handle, mode)
-        yield
+        yield handle
     finally:
         os.close(handle)
 

@@ -66,7 +66,7 @@ class Side:
 
     @property
     def environment_key(self) -> str:
-        return environment_key(self.tree, self.runner)
+        return self.once("environment key", lambda: environment_key(self.tree, self.runner))
 
     @property
     def has_environment(self) -> bool:

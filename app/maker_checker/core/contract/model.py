@@ -18,6 +18,7 @@ CHECKS_BY_SCORE: Mapping["ScoreName", tuple[str, ...]] = {
     "correctness": ("tests", "types", "doctests", "tampering", "edge_inputs"),
     "code_quality": ("lint", "coverage"),
 }
+CHECKS = tuple(check for checks in CHECKS_BY_SCORE.values() for check in checks)
 
 
 class Kind(StrEnum):

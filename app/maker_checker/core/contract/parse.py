@@ -6,8 +6,8 @@ from maker_checker.core.contract import values
 from maker_checker.core.contract.criteria import CRITERION_KEYS, read_criteria
 from maker_checker.core.contract.document import Items, read_document
 from maker_checker.core.contract.encoding import decode
-from maker_checker.core.contract.model import Contract
-from maker_checker.core.contract.settings import CHECKS, SETTINGS_KEYS, read_settings
+from maker_checker.core.contract.model import CHECKS, Contract
+from maker_checker.core.contract.settings import SETTINGS_KEYS, read_settings
 
 MOST_ITERATIONS = 100
 CONTRACT_KEYS = ("sprint", "criteria", "allow", "max_iterations", *SETTINGS_KEYS)

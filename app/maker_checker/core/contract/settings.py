@@ -8,12 +8,19 @@ from functools import partial
 
 from maker_checker.core.contract import values
 from maker_checker.core.contract.document import Node, Scalar
-from maker_checker.core.contract.model import CHECKS_BY_SCORE, Gate, Mode, ProjectSettings, Settings, SprintPolicy
+from maker_checker.core.contract.model import (
+    CHECKS,
+    CHECKS_BY_SCORE,
+    Gate,
+    Mode,
+    ProjectSettings,
+    Settings,
+    SprintPolicy,
+)
 from maker_checker.core.contract.problems import quoted
 
 PROJECT_KEYS = ("setup", "tests", "types", "env", "services", "preload", "python", "image")
 SETTINGS_KEYS = (*PROJECT_KEYS, "projects", "ignore", "checks", "gate", "sprint_contract")
-CHECKS = tuple(check for checks in CHECKS_BY_SCORE.values() for check in checks)
 
 _NO = ("false", "no")
 _MODE_SYNONYMS = {**dict.fromkeys(_NO, Mode.OFF), **dict.fromkeys(("true", "yes"), Mode.ON)}

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, ConfigDict
 
 from maker_checker.core import globs
-from maker_checker.core.contract.model import CHECKS_BY_SCORE
+from maker_checker.core.contract.model import CHECKS
 from maker_checker.core.findings import Finding, Value
 from maker_checker.core.learning.entries import Dismissed, Missed, Reverted, Scored
 from maker_checker.core.learning.layout import digest, label, slug
@@ -17,8 +17,7 @@ from maker_checker.core.report import ScoreName, Verdict
 PULL_REQUESTS_FOR_A_RULE = 2
 
 # No rule can switch off the criteria or the tests. Probes are former criteria, and the others guard those two.
-_NEVER_HELD_BACK = ("criteria", "tests", "probes", "tampering", "install")
-MAY_BE_HELD_BACK = sorted({check for checks in CHECKS_BY_SCORE.values() for check in checks} - {*_NEVER_HELD_BACK})
+MAY_BE_HELD_BACK = sorted(set(CHECKS) - {"criteria", "tests", "probes", "tampering", "install"})
 
 Correcting = Missed | Reverted | Dismissed | Scored
 
