@@ -12,6 +12,7 @@
     {"event": "tap", "process": N, "folder": PATH, "file": PATH, "text": TEXT}     some TAP, which `tap.py` translates
 
 A `seen` event belongs to the test in its `id` if it has one, or else to the running tests, or to the next that ends.
+An empty `id` stands for no test in particular.
 An outcome is `passed`, `failed`, `error` (the test could not start), `skipped` or `xfailed`.
 """
 

@@ -19,6 +19,7 @@ from .context import Context, Json
 from .node.managers import MANAGERS, provide_compiler, provide_manager
 from .node.runtime import Runtime
 from .node.versions import tools_folder
+from .opened_files import OpenedFiles
 
 _BUILD_TOOLS = ("setuptools", "setuptools_scm", "hatchling", "poetry/core")
 _SSH_OR_GIT_URL = re.compile(r"url\s*=\s*\"?((?:ssh://)?\w+@([\w.-]+)[:/]|git://([\w.-]+)/)")
@@ -48,11 +49,13 @@ def observe(request: Request, context: Context) -> Json:
     Path.home().mkdir(parents=True, exist_ok=True)
     environment = os.environ["VIRTUAL_ENV"] if request["virtual_env"] else ""
     is_new = bool(environment) and not Path(environment).exists()
+    watch = OpenedFiles(context.root)
+    collects = request["chooses_runner"] and "pytest" in request["tests"]
     if is_new:
         make_environment(environment, context, with_pip=request["seed"])
         _provide_pip(Path(environment), context)
-        # Later steps cannot keep what they compile. A cached environment has its bytecode already.
-        os.environ["UV_COMPILE_BYTECODE"] = "1"
+        # Later steps cannot keep what they compile. Collecting the tests compiles just what they import.
+        os.environ["UV_COMPILE_BYTECODE"] = "0" if collects else "1"
     elif environment:
         _uninstall_project(environment, context)
     # Or `uv sync` would replace the environment with one for `.python-version`, whatever the contract says.
@@ -72,11 +75,15 @@ def observe(request: Request, context: Context) -> Json:
     if is_new and works:
         _compile_build_tools(context)
     may_choose = request["chooses_runner"] and works
-    if may_choose and "pytest" in request["tests"] and not any(Path(environment).glob("lib/*/site-packages/pytest")):
+    if works and collects and not any(Path(environment).glob("lib/*/site-packages/pytest")):
         _install_pytest("pytest", context)  # the base's test command applies to a head that has left pytest
+    opened, installed = watch.finish(), watch.listing()
     other_runner = choose_pytest_version(Path(environment), context, is_new=is_new) if may_choose else None
+    # What this commit's code wrote while the tests were collected must not reach another commit's tests.
+    opened = opened if watch.undo_since(installed) else None
     toolchain = {"notes": node.notes, "shortfalls": node.shortfalls} if node else {}
-    return {"attempts": attempts, "missing_submodules": missing, "other_runner": other_runner, **toolchain}
+    result = {"attempts": attempts, "missing_submodules": missing, "other_runner": other_runner, "opened": opened}
+    return {**result, **toolchain}
 
 
 def _provide_tools(request: Request, context: Context) -> Runtime | None:
@@ -176,6 +183,9 @@ def choose_pytest_version(environment: Path, context: Context, *, is_new: bool) 
         return cached
     # An old suite can crash the newest pytest, and an old pin can crash on a newer Python.
     first = _collect_tests(context)
+    if first.exit_code:  # it may have stopped before most imports
+        folders = [str(folder) for folder in environment.glob("lib/*/site-packages")]
+        run_program([sys.executable, "-I", "-m", "compileall", "-qq", "-j2", *folders], context.seconds_left)
     if first.exit_code in (0, _EXIT_NO_TESTS) or first.timed_out or _PROJECT_ERROR.search(first.output):
         return None
     frozen = run_shell("uv pip freeze --quiet --exclude-editable", context.seconds_left).output

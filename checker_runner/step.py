@@ -55,7 +55,7 @@ def _observe(step: str, envelope: Json) -> Json:
 
 
 def _replace_file(file: Path, content: str | None) -> None:
-    mode = None
+    mode, before = None, file.stat().st_mtime if file.is_file() else 0
     if file.is_dir() and not file.is_symlink():
         shutil.rmtree(file)
     elif file.is_symlink() or file.exists():
@@ -64,6 +64,7 @@ def _replace_file(file: Path, content: str | None) -> None:
     if content is not None:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(base64.b64decode(content))
+        os.utime(file, (max(time.time(), before + 2),) * 2)  # compiled copies are kept by size and second
         if mode:
             file.chmod(mode)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 from urllib.parse import unquote
 
 from .command import MAX_STEP_OUTPUT_BYTES, CommandResult, run_shell
@@ -25,7 +26,7 @@ from .python.hooks import recording_environment as recording_python
 from .tap import tap_events, with_tap_results
 
 RECORDERS = (recording_python, recording_node)
-"""For each language, a function that gives the variables under which its test runners write events."""
+"""For each language, a function that gives the variables under which its test runners write events to a file."""
 MAX_DETAILED_FAILURES = 200
 _BY_SEVERITY = ("passed", "xfailed", "skipped", "error", "failed")
 _LISTED_COMMAND = re.compile(r"\{ (.*?)\n\}(?: && (?=\{ )|\Z)", re.DOTALL)
@@ -40,10 +41,15 @@ _FRAME = re.compile(
 class Request(TypedDict):
     command: str
     only: list[str]
+    to_mark: dict[str, Any]
+    """Python files in which to put markers first."""
 
 
 def observe(request: Request, context: Context) -> Json:
-    return run_tests(request["command"], context, request.get("only", ()))
+    marked = {}
+    if sources := request.get("to_mark"):
+        marked = importlib.import_module(".python.coverage", __package__).observe(sources, context)
+    return {**run_tests(request["command"], context, request.get("only", ())), "marked": marked}
 
 
 def run_tests(command: str, context: Context, only: Sequence[str] = (), skip: Sequence[str] = ()) -> Json:
@@ -52,7 +58,7 @@ def run_tests(command: str, context: Context, only: Sequence[str] = (), skip: Se
     events.touch()
     env = {EVENTS_FILE: str(events), SEEN_FILE: str(events)}
     for recorder in RECORDERS:
-        env.update(recorder())
+        env.update(recorder(str(events)))
     env.update(recording_compiled(env.get("PATH", os.environ["PATH"])))
     for variable, tests in ((SELECTION_FILE, only), (SKIP_LIST_FILE, skip)):
         if tests:

@@ -16,7 +16,7 @@ from maker_checker.learning.local import learn_locally, local_lessons
 from maker_checker.llm.settings import ModelSettings
 from maker_checker.pipeline.check import agree, run_check
 from maker_checker.pipeline.request import CheckOutcome, CheckRequest, Scope, open_resources
-from maker_checker.report import Report
+from maker_checker.report import Finding, Report
 from maker_checker.sandbox.network.credentials import LOCAL
 from maker_checker.settings import load_settings
 from maker_checker.verdict.conclusion import could_not_check
@@ -41,15 +41,17 @@ def check_locally(
     cancel: threading.Event | None = None,
     on_step: Callable[[StepRecord], None] = lambda _record: None,
     on_outcome: Callable[[Repository, CheckOutcome], None] = lambda _repository, _outcome: None,
+    on_finding: Callable[[Finding], None] = lambda _finding: None,
 ) -> tuple[Report, str]:
     """Returns the report, and a remark about what was learned. A problem gives an `ERROR` report, not an exception.
 
-    `on_step` is that of a `CheckRequest`. `on_outcome` is called while the checked commits can still be read.
+    `on_step` and `on_finding` are those of a `CheckRequest`. `on_outcome` is called while the commits can be read.
     """
     try:
         with open_local(options.path) as local:
             request = local_request(local, options)
-            request = replace(request, progress=progress, on_step=on_step, cancel=cancel or threading.Event())
+            request = replace(request, progress=progress, on_step=on_step, on_finding=on_finding)
+            request = replace(request, cancel=cancel) if cancel else request
             resources = open_resources()
             resources.prune()
             outcome = run_check(request, resources)

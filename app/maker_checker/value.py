@@ -11,4 +11,7 @@ class Value(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
+        copy = self.model_copy(update=changes)
+        for name in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[name]  # a cached property, which may no longer hold
+        return copy

@@ -71,7 +71,7 @@ def _yarn_pnp_options(context: Context) -> list[str]:
     return [f"{option}={file}" for option, file in hooks.items() if file.is_file()]
 
 
-def recording_environment() -> dict[str, str]:
+def recording_environment(_events_file: str = "") -> dict[str, str]:
     """Return the variables that load the recorders. A `node` launcher restores NODE_OPTIONS if a script sets it."""
     node = shutil.which("node")
     if not node:

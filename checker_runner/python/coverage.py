@@ -1,22 +1,24 @@
-"""Run the tests under coverage.py, to see which lines and functions they run. This gives no verdict on the tests."""
+"""Put markers in the changed parts of Python files, so that a run of the tests shows which of them run.
+
+The project's own Python reads the files, since it may know more syntax than ours. No line moves.
+"""
 
 from __future__ import annotations
 
 import ast
 import importlib
-import json
+import importlib.util
+import io
 import sys
 import sysconfig
-import tempfile
+import tokenize
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
-from ..context import Context, Json, StepError
-from ..events import read_events
-from ..tests import failing_ids, run_tests
-from .hooks import code_to_call, run_at_startup
+from ..context import Context, Json
+from .coverage_recorder import MARKERS, UNLIMITED
 
 _EXCLUDED_LINES = (
     r"if (\w+\.)?TYPE_CHECKING\b",
@@ -25,64 +27,42 @@ _EXCLUDED_LINES = (
     r"raise NotImplementedError",
     r"^\s*\.\.\.$",
 )
-OUTSIDE_TESTS = -1
-TOP_LEVEL = ""
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
-class Request(TypedDict):
-    command: str
-    paths: list[str]
-    modules: dict[str, str]
-    spared: list[str]
+class Source(TypedDict):
+    name: str
+    """What its markers' names start with."""
+    lines: list[int]
+    """The changed ones."""
+    functions: list[int]
+    """The first line of each function that may behave differently."""
+    installed: str
+    """Its path in site-packages, should the project be installed as a copy."""
 
 
-def observe(request: Request, context: Context) -> Json:
-    """Measure the files in `modules`, and report the statements of those in `paths` that no test ran."""
-    folder, tools = Path(tempfile.mkdtemp()), str(context.tools / "coverage")
-    files = {str(context.root / path): path for path in request["modules"]}
-    # A project that is installed as a copy runs from there.
-    files.update({f"{sysconfig.get_path('purelib')}/{inside}": path for path, inside in request["modules"].items()})
-    options = {"data_file": f"{folder}/data", "data_suffix": True, "auto_data": True, "config_file": False}
-    settings = {"tools": tools, "options": {**options, "include": list(files)}, "groups": f"{folder}/groups"}
-    (folder / "groups").touch()
-    (folder / "settings").write_text(json.dumps(settings))
-    run_at_startup("coverage", code_to_call("coverage_recorder", "start", f"{folder}/settings"))
-    run = run_tests(request["command"], context, skip=request["spared"])
-    if run["timed_out"] or not run["finished"]:
-        raise StepError("the tests did not finish while they were measured", run["output"])
-    sys.path.insert(0, tools)
+def observe(request: Mapping[str, Source], context: Context) -> Json:
+    """Mark the files. Returns, for each that has changed code, its statements and where the markers are."""
+    analysis, found = _analysis(context), {}
+    for path, source in request.items():
+        file = context.root / path
+        try:
+            original = file.read_bytes()
+            marking = Marking(importlib.util.decode_source(original), analysis.analysis2(str(file))[1], source)
+            marked = marking.text().encode(tokenize.detect_encoding(io.BytesIO(original).readline)[0])
+        except Exception:  # noqa: BLE001 - it is not valid Python, which the `imports` check reports
+            continue
+        copy = Path(sysconfig.get_path("purelib"), source["installed"])
+        for target in [file, copy] if copy.is_file() and copy.read_bytes() == original else [file]:
+            target.write_bytes(marked)
+        found[path] = marking.description()
+    return found
+
+
+def _analysis(context: Context) -> Any:
+    """coverage.py lists a file's statements, without those that the project excludes, as by `pragma: no cover`."""
+    sys.path.insert(0, str(context.tools / "coverage"))  # the project's own may be too old
     coverage = importlib.import_module("coverage")
-    if not (data_files := list(folder.glob("data.*"))) and not (folder / "groups").stat().st_size:
-        raise StepError("the test command could not be measured", run["output"])
-    contexts = _groups_by_line(coverage, data_files, files)
-    analysed = _analyse(coverage, {path: set(contexts[path]) for path in request["paths"]}, context)
-    names = dict.fromkeys(event["group"] for event in read_events(folder / "groups"))
-    numbers = {name: number for number, name in enumerate(names)}
-    for path, file in analysed.items():
-        by_line = contexts[path].items()
-        file["groups"] = {line: sorted({numbers.get(name, OUTSIDE_TESTS) for name in ran}) for line, ran in by_line}
-    return {
-        "files": analysed,
-        "passed": sum(result["outcome"] == "passed" for result in run["results"]),
-        "failing": failing_ids(run),
-        "reach": groups_by_function(contexts, folder / "groups", context),
-    }
-
-
-def _groups_by_line(coverage: Any, data_files: list[Path], files: dict[str, str]) -> dict[str, dict[int, set[str]]]:
-    """Return, for each file and each line that ran, the groups of tests that ran it."""
-    contexts: dict[str, dict[int, set[str]]] = {path: {} for path in files.values()}
-    for data_file in data_files:
-        data = coverage.CoverageData(str(data_file))
-        data.read()
-        for file in data.measured_files() & files.keys():
-            for line, names in data.contexts_by_lineno(file).items():
-                contexts[files[file]].setdefault(line, set()).update(names)
-    return contexts
-
-
-def _analyse(coverage: Any, ran: dict[str, set[int]], context: Context) -> Json:
-    """List each file's statements and missed lines, applying the project's exclusions such as `pragma: no cover`."""
     try:
         analysis = coverage.Coverage(data_file=None)
     except coverage.CoverageException:
@@ -91,53 +71,116 @@ def _analyse(coverage: Any, ran: dict[str, set[int]], context: Context) -> Json:
     analysis.set_option("run:relative_files", False)
     for pattern in _EXCLUDED_LINES:
         analysis.exclude(pattern)
-    analysis.get_data().add_lines({str(context.root / path): sorted(lines) for path, lines in ran.items()})
-    files = {}
-    for path, lines in ran.items():
-        try:
-            _, statements, _, missing, _ = analysis.analysis2(str(context.root / path))
-        except coverage.CoverageException:  # it is not valid Python, which the `imports` check reports
-            continue
-        spans = _statement_spans(statements, context.root / path)
-        files[path] = {"statements": spans, "missing": missing, "imported": bool(lines)}
-    return files
+    return analysis
 
 
-def _statement_spans(starts: list[int], file: Path) -> dict[int, int]:
-    """Map each statement's first line to its last. A compound statement ends where its body starts."""
-    ends = {}
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.stmt):
-            body = getattr(node, "body", None)
-            ends[node.lineno] = max(body[0].lineno - 1, node.lineno) if body else node.end_lineno or node.lineno
-    return {start: ends.get(start, start) for start in starts}
+class Marking:
+    """The markers of one file.
+
+    `NAME` runs when it is loaded, `NAME:LINE` with a changed statement, `NAME:changed` when a changed function is
+    called, and `NAME:other` when another one is.
+    """
+
+    def __init__(self, text: str, statements: Collection[int], source: Source) -> None:
+        self._text, self._statements, self._source = text, set(statements), source
+        self._lines = set(source["lines"])
+        self._markers: dict[ast.stmt, list[str]] = defaultdict(list)
+        self._ends: dict[int, int] = {}
+        self._marked: dict[int, bool] = {}
+        """For each line with a marker of its own, whether it is in a function."""
+        self._changes_code = False
+        self._mark_scope(ast.parse(text))
+        self._is_loaded_marked = any(source["name"] in names for names in self._markers.values())
+
+    def description(self) -> Json:
+        return {
+            "statements": self._ends,
+            "markers": sorted(self._marked),
+            "in_functions": sorted(line for line, inside in self._marked.items() if inside),
+            "changes_code": self._changes_code,
+        }
+
+    def text(self) -> str:
+        insertions = []
+        for node, names in self._markers.items():
+            lookups = [f"{MARKERS}[{name!r}]" for name in names]
+            if first := _evaluated_first(node):
+                insertions.append((first.lineno, first.col_offset, f" {' or '.join(lookups)} or ("))
+                insertions.append((first.end_lineno or 0, first.end_col_offset or 0, ")"))
+            else:
+                insertions.append((node.lineno, node.col_offset, f"{'; '.join(lookups)}; "))
+        rows = self._text.encode().split(b"\n")
+        for line, column, code in sorted(insertions, reverse=True):
+            rows[line - 1] = rows[line - 1][:column] + code.encode() + rows[line - 1][column:]
+        ending = "" if self._is_loaded_marked else f"\n{MARKERS}[{self._source['name']!r}]\n"
+        ast.parse(text := b"\n".join(rows).decode() + ending)
+        return text
+
+    def _mark_scope(self, scope: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+        name, in_function = self._source["name"], not isinstance(scope, ast.Module)
+        markable, changed = [], False
+        for node, in_class in _statements_of(scope.body):
+            is_changed = not self._lines.isdisjoint(_header(node)) and not _is_docstring(node)
+            changed |= is_changed
+            if isinstance(node, _FUNCTIONS):
+                self._mark_scope(node)
+            takes_marker = node.lineno in self._statements and not in_class and _takes_marker(node)
+            if takes_marker or (node.lineno in self._statements and not in_function):
+                self._ends.setdefault(node.lineno, _header(node)[-1])
+            markable += [node] if takes_marker else []
+            if takes_marker and is_changed:
+                self._mark_statement(node, in_function=in_function)
+        self._changes_code |= changed
+        if not markable:
+            return
+        if isinstance(scope, ast.Module):
+            if first := next((node for node in markable if node in scope.body), None):
+                self._markers[first].append(name)
+            return
+        if not self._lines.isdisjoint(_header(scope)):
+            self._mark_statement(markable[0], in_function=True)
+        is_changed = changed or not {*self._lines, *self._source["functions"]}.isdisjoint(_header(scope))
+        self._markers[markable[0]].append(name + (UNLIMITED if is_changed else ":other"))
+
+    def _mark_statement(self, node: ast.stmt, *, in_function: bool) -> None:
+        if node.lineno not in self._marked:
+            self._marked[node.lineno] = in_function
+            self._markers[node].append(f"{self._source['name']}:{node.lineno}")
 
 
-def groups_by_function(contexts: Mapping[str, Mapping[int, set[str]]], groups_file: Path, context: Context) -> Json:
-    """Return the groups of tests and, for each function, the groups that ran it. `contexts` has them by line."""
-    tests: dict[str, dict[str, str | None]] = defaultdict(dict)
-    for event in read_events(groups_file):
-        tests[event["group"]][event["id"]] = context.locate(event["file"])
-    numbers = {name: number for number, name in enumerate(tests)}
-    functions = {}
-    for path, lines in contexts.items():
-        function_at = _function_by_line(context.root / path) if lines else {}
-        ran: dict[str, set[int]] = defaultdict(set)
-        for line, names in lines.items():
-            ran[function_at.get(line, TOP_LEVEL)].update(numbers.get(name, OUTSIDE_TESTS) for name in names)
-        functions[path] = {name: sorted(groups) for name, groups in ran.items()}
-    return {"groups": list(tests.values()), "functions": functions}
-
-
-def _function_by_line(file: Path) -> dict[int, str]:
-    """Map each line inside a function to the name of the outermost function around it."""
-    try:
-        nodes = ast.walk(ast.parse(file.read_bytes()))
-    except (SyntaxError, ValueError):
-        return {}
-    function_at: dict[int, str] = {}
+def _statements_of(nodes: Sequence[ast.AST], *, in_class: bool = False) -> Iterator[tuple[ast.stmt, bool]]:
+    """In order, without the bodies of functions."""
     for node in nodes:
-        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            for line in range(node.body[0].lineno, (node.end_lineno or 0) + 1):
-                function_at.setdefault(line, node.name)
-    return function_at
+        if isinstance(node, ast.stmt):
+            yield node, in_class
+        if not isinstance(node, (*_FUNCTIONS, ast.expr)):
+            yield from _statements_of(
+                [*ast.iter_child_nodes(node)], in_class=in_class or isinstance(node, ast.ClassDef)
+            )
+
+
+def _header(node: ast.stmt) -> range:
+    """A statement's lines. A compound statement ends where its body starts."""
+    start = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    inner = [*getattr(node, "body", ()), *(case.pattern for case in getattr(node, "cases", ()))]
+    return range(start, 1 + (max(inner[0].lineno - 1, node.lineno) if inner else node.end_lineno or node.lineno))
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _takes_marker(node: ast.stmt) -> bool:
+    if hasattr(node, "body") or hasattr(node, "cases"):
+        # To the project's own coverage, a marker would make `while True` a loop that can end.
+        return not isinstance(_evaluated_first(node), (ast.Constant, type(None)))
+    return not _is_docstring(node) and getattr(node, "module", None) != "__future__"
+
+
+def _evaluated_first(node: ast.stmt) -> ast.expr | None:
+    """The expression with which a compound statement starts. No other statement can share its line."""
+    if isinstance(node, (ast.With, ast.AsyncWith)):
+        return node.items[0].context_expr
+    if isinstance(node, (ast.If, ast.While)):
+        return node.test
+    return getattr(node, "iter", None) or getattr(node, "subject", None)

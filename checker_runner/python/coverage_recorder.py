@@ -1,52 +1,45 @@
-"""Start coverage.py in a process of the test command, and tell it which tests are running."""
+"""The object that a marker looks its name up in. `sitecustomize` loads this file alone, in every process."""
 
 from __future__ import annotations
 
-import importlib
-import json
-import os
-import sys
-import time
-from typing import Any
+import builtins
+from collections.abc import Callable
 
-from ..events import TEST_LISTENERS, EventLog
-
-_GROUP_SECONDS = 0.25
-_UNGROUPED_TESTS = 20
+MARKERS = "_maker_checker_markers"
+UNLIMITED = ":changed"
+"""Ends the name of a marker that is reported for every test that runs it."""
+_MOST_TESTS = 200
+_MOST_HITS = 2000
 
 
-def start(settings_file: str) -> None:
-    if hasattr(sys, "_maker_checker_coverage"):
-        return
-    with open(settings_file, encoding="utf-8") as file:  # noqa: PTH123 - pathlib would slow every process
-        settings = json.load(file)
-    sys.path.insert(0, settings["tools"])  # the project's own may be too old
-    coverage = importlib.import_module("coverage")
-    del sys.path[0]
-    measurement = vars(sys)["_maker_checker_coverage"] = coverage.Coverage(**settings["options"])
-    measurement._warn_no_data = measurement._warn_preimported_source = False
-    measurement.set_option("run:core", "ctrace")  # the newer core has no contexts
-    measurement.start()
-    # Two measurements in one process disturb each other, so the project's own is kept from starting.
-    coverage.Coverage.start = lambda self: self._init() or self._init_for_start()
-    TEST_LISTENERS.append(_TestGroups(measurement, EventLog(settings["groups"])).add)
+class Markers(dict[str, None]):
+    """Reports a name that it lacks, and then keeps it, so that a marker in a loop costs only a lookup.
+
+    A marker that runs too often to be followed is reported as run outside the tests, which stands for any of them.
+    """
+
+    def __init__(self, report: Callable[[str, bool], None]) -> None:
+        self._report = report
+        self._counts: dict[str, int] = {}
+        self._silent: dict[str, None] = {}
+        self._follows_tests = False
+
+    def __missing__(self, name: str) -> None:
+        count = self._counts[name] = self._counts.get(name, 0) + 1
+        is_last = count > _MOST_TESTS and not name.endswith(UNLIMITED) if self._follows_tests else count > _MOST_HITS
+        if is_last:
+            self._silent[name] = None
+        if is_last or self._follows_tests:
+            self[name] = None
+        self._report(name, is_last)
+
+    def start_test(self, _test: str, _file: str | None) -> None:
+        if not self._follows_tests:
+            self._follows_tests, self._counts, self._silent = True, {}, {}
+        self.clear()
+        self.update(self._silent)
 
 
-class _TestGroups:
-    """After the first few, quick consecutive tests share a coverage context, since each switch writes to disk."""
-
-    def __init__(self, measurement: Any, log: EventLog) -> None:
-        self._measurement = measurement
-        self._log = log
-        self._clock = time.monotonic  # kept, since tests freeze time
-        self._count = 0
-        self._name = ""
-        self._ends = 0.0
-
-    def add(self, test: str, file: str | None) -> None:
-        self._count += 1
-        if self._count <= _UNGROUPED_TESTS or self._clock() >= self._ends:
-            self._name = f"{os.getpid()} {self._count} {self._clock()}"
-            self._measurement.switch_context(self._name)
-            self._ends = self._clock() + _GROUP_SECONDS
-        self._log.add("test", group=self._name, id=test, file=file)
+def start(report: Callable[[str, bool], None]) -> None:
+    """`report` is given a marker's name, and whether to count it as run outside the tests."""
+    setattr(builtins, MARKERS, Markers(report))

@@ -22,8 +22,9 @@ def run_at_startup(name: str, code: str) -> None:
     Path(sysconfig.get_path("purelib"), f"maker_checker_{name}.pth").write_text(f"{code}\n")
 
 
-def recording_environment() -> dict[str, str]:
+def recording_environment(events_file: str = "") -> dict[str, str]:
     """Put the runner's `sitecustomize` on the path in two ways: a command may set PYTHONPATH, or use another venv."""
     if sys.prefix != sys.base_prefix:
-        run_at_startup("recording", f"import sys; sys.path.insert(0, {STARTUP_FOLDER!r})")
+        code = f"import sys; sys.path.insert(0, {STARTUP_FOLDER!r}); sys._maker_checker_events = {events_file!r}"
+        run_at_startup("recording", code)
     return {"PYTHONPATH": os.pathsep.join(filter(None, [STARTUP_FOLDER, os.environ.get("PYTHONPATH")]))}

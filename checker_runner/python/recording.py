@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import inspect
 import os
 import traceback
@@ -9,7 +10,8 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from ..events import EVENTS_FILE, SELECTION_FILE, SKIP_LIST_FILE, EventLog, take_test_list
+from ..events import EVENTS_FILE, SELECTION_FILE, SKIP_LIST_FILE, TEST_LISTENERS, EventLog, take_test_list
+from .coverage_recorder import MARKERS
 
 PYTEST_PLUGIN = f"{__package__}.pytest_recorder"
 _OUTCOMES = {
@@ -26,6 +28,7 @@ def start_recording() -> None:
     """Turn on the recorders for pytest and unittest. `sitecustomize` calls this as each Python process starts."""
     _set_pytest_plugins([*_other_pytest_plugins(), PYTEST_PLUGIN])
     record_unittest()
+    TEST_LISTENERS.append(getattr(builtins, MARKERS).start_test)
 
 
 def take_events_file() -> str | None:

@@ -1,23 +1,10 @@
 import re
-import sys
 
 import pytest
 
 from maker_checker.languages.node.instrumentation import INSTRUMENTATION as JAVASCRIPT
 from maker_checker.languages.node.syntax import parse
 from maker_checker.languages.python.instrumentation import INSTRUMENTATION as PYTHON
-
-
-def test_a_python_marker_runs_only_with_the_changed_statement(monkeypatch):
-    code = 'def size(n):\n    """Size."""\n    if n < 0:\n        return 0\n'
-    code += "    elif n >= 9:\n        return 9\n    return n\n"
-    names, seen = {}, []
-    monkeypatch.setattr(sys, "audit", lambda *event: seen.append(event))
-    exec(PYTHON.mark(code, {5}, "m").text, names)
-
-    assert (names["size"](-1), len(seen)) == (0, 0)
-    assert (names["size"](12), len(seen)) == (9, 1)
-    assert names["size"].__doc__ == "Size."
 
 
 @pytest.mark.parametrize(
@@ -69,8 +56,3 @@ def test_the_first_mutant_of_a_line(language, line, mutated):
     first = next(language.mutants(text), None)
 
     assert (first and first.applied(text).decode()) == (mutated and around.format(mutated))
-
-
-@pytest.mark.parametrize(("body", "needs_a_call"), [("return b", True), ("...", False)])
-def test_a_new_parameter_needs_a_call_unless_the_function_only_declares_types(body, needs_a_call):
-    assert PYTHON.mark(f"def f(a, b):\n    {body}\n", {1}, "shop").in_functions is needs_a_call

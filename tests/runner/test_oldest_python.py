@@ -29,16 +29,13 @@ def test_every_module_can_be_imported(oldest_project):
     assert (done.stdout, done.stderr) == ("3 9\n", "")
 
 
-def test_coverage_finds_the_lines_that_no_test_runs(oldest_project):
+def test_markers_show_what_each_test_runs(oldest_project):
     shop = "def used():\n    return 1\ndef unused():\n    return 2\n"
     tests = "import shop\ndef test_used(): shop.used()\ndef test_unused(): shop.unused()\n"
     oldest_project.write({"shop.py": shop, "test_shop.py": tests})
-    request = {"command": "python -m pytest", "paths": ["shop.py"], "modules": {"shop.py": "shop.py"}}
     packages = next(oldest_project.venv.glob("lib/*/site-packages/pytest.pth")).read_text()
     (oldest_project.tools / "coverage").symlink_to(packages)
-    found = oldest_project.observe("python.coverage", {**request, "spared": ["test_shop.py::test_unused"]})
-    assert (found["files"]["shop.py"]["missing"], found["passed"]) == ([4], 1)
-    assert found["reach"] == {
-        "groups": [{"test_shop.py::test_used": "test_shop.py"}],
-        "functions": {"shop.py": {"": [-1], "used": [0]}},
-    }
+    to_mark = {"shop.py": {"name": "m", "lines": [2], "functions": [], "installed": "shop.py"}}
+    run = oldest_project.observe("tests", {"command": "python -m pytest", "to_mark": to_mark})
+    assert [test["seen"] for test in run["results"]] == [["m:2", "m:changed"], ["m:other"]]
+    assert run["seen_outside_tests"] == ["m"]

@@ -27,7 +27,7 @@ class InlineWorker:
         github.app.clock = lambda: self.now
         client = GitHubApp(settings_for(github), credentials_for(github), sleep=self._sleep)
         store = Store(open_database(DatabaseSettings(data_dir=data_dir)))
-        settings = ServiceSettings(data_dir=data_dir, knowledge_seconds=0)
+        settings = ServiceSettings(data_dir=data_dir, knowledge_seconds=0, prepare_base=False)
         self.service = Service(settings, client, store, self, open_resources())
 
     def submit(self, job, delay=0, failures=0):
@@ -35,6 +35,9 @@ class InlineWorker:
         if key not in self.submitted:
             self.submitted[key] = job
             self._waiting.append((self.now + delay, job, failures))
+
+    def has_urgent_checks(self):
+        return any(job.kind == "check" and not job.low_priority for _, job, _ in self._waiting)
 
     def run(self, seconds=0, only=None):
         """Run the jobs that are due within that time, or those of one kind."""

@@ -26,7 +26,13 @@ class CheckSpec(CheckPolicy):
     after: tuple[str, ...] = ()
     """Checks whose blocking findings it is given, in `context.blocked`, to relate its own to them."""
     cost: int = 1
-    """How slow it is, from 1 to 10. The slowest checks start first."""
+    """How slow it is, from 1 to 10, until it has been timed. The slowest checks get free slots first."""
+    runs_first: bool = False
+    """Whether it goes before those, because others wait for it or because it is the most likely to block."""
+    preview: Callable[[CheckContext], CheckResult] | None = None
+    """A quick look for blocking findings, which are shown while the checks run. It is no part of the report."""
+    prepare: Callable[[CheckContext], object] | None = None
+    """Gathers the base's evidence ahead of any change."""
 
     def for_language(self, name: str) -> Callable[[CheckContext], CheckResult] | None:
         return self.run.get(name) or self.run.get(ANY_LANGUAGE)

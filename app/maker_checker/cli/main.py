@@ -73,7 +73,9 @@ def check(
     run = RunWatcher(verbose=verbose, for_page=output_format is Format.HTML)
     with progress_line() as progress:
         options = LocalCheck(path, base, head, agree=agree, learn=learn, task=task)
-        report, remark = check_locally(options, progress, on_step=run.on_step, on_outcome=run.on_outcome)
+        report, remark = check_locally(
+            options, progress, on_step=run.on_step, on_outcome=run.on_outcome, on_finding=run.on_finding
+        )
     print_report(report, output_format, run.details)
     if remark:
         typer.echo(remark, err=True)

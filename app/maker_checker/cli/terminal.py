@@ -20,7 +20,7 @@ from maker_checker.render.page.model import RunDetails, SideBySide, StepView
 from maker_checker.render.safe import one_line, plain
 from maker_checker.render.sarif import render_sarif
 from maker_checker.render.terminal import render_text
-from maker_checker.report import Report
+from maker_checker.report import Finding, Report
 
 
 @contextmanager
@@ -50,6 +50,10 @@ class RunWatcher:
     def on_step(self, record: StepRecord) -> None:
         if self._verbose or self._for_page:
             self._recorder.add_step(record)
+
+    def on_finding(self, finding: Finding) -> None:
+        if self._verbose or sys.stderr.isatty():
+            sys.stderr.write(f"Found so far, by `{finding.check}`: {one_line(finding.message, 200)}\n")
 
     def on_outcome(self, repository: Repository, outcome: CheckOutcome) -> None:
         if self._for_page:

@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import PositiveInt
 
@@ -22,8 +23,10 @@ from maker_checker.sandbox import folders
 from maker_checker.sandbox.folders import digest
 from maker_checker.settings import OperatorSettings
 from maker_checker.util.locks import locked
+from maker_checker.value import Value
 
-_SIZE_FILE = "size"
+ValueT = TypeVar("ValueT", bound=Value)
+_SIZE_FILE, _VALUE_FILE = "size", "evidence.json"
 
 
 class CacheSettings(OperatorSettings):
@@ -63,6 +66,16 @@ class CacheFolder:
             if anew or not self.has(key):
                 _remove_unless_held(self.folder / key)
             folders.build_once(self.folder / key, fill_and_measure, cancel)
+
+    def load(self, key: str, shape: type[ValueT]) -> ValueT | None:
+        with self.hold(key) as entry:
+            return shape.model_validate_json((entry / _VALUE_FILE).read_bytes()) if entry else None
+
+    def store(self, key: str, value: Value, cancel: threading.Event, *, anew: bool = False) -> None:
+        def fill(entry: Path) -> None:
+            (entry / _VALUE_FILE).write_text(value.model_dump_json(), encoding="utf-8")
+
+        self.put(key, fill, cancel, anew=anew)
 
     def clear(self) -> None:
         with locked(_lock_of(self.folder.parent), shared=True):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -76,7 +77,7 @@ def with_rerun(compare: Callable[[int], CheckResult]) -> CheckResult:
 
 def in_parallel(one: Callable[[], T], other: Callable[[], U]) -> tuple[T, U]:
     with ThreadPoolExecutor(1) as pool:
-        second = pool.submit(other)
+        second = pool.submit(copy_context().run, other)
         return one(), second.result()
 
 

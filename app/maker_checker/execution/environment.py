@@ -1,25 +1,28 @@
 """Check out and install one revision of a project, starting from a cached environment where one fits.
 
-The install command runs once for every commit, since it may build or copy the project's own code.
-The cache only saves the downloads and the dependencies.
+The install command may build or copy the project's own code. So it runs for the head too, unless it opened none of the
+changed files on the base.
 """
 
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
 from maker_checker.evidence import NoEvidenceError, Step
+from maker_checker.execution import reuse
 from maker_checker.execution.cache import CacheFolder
 from maker_checker.execution.log import Memo, StepLogger, StepRecord
 from maker_checker.execution.newer_python import got_further, newer_python
 from maker_checker.execution.runner import DOWNLOADS, ENV, TREE, CommandLog, Runner, Workspace, evidence_of
+from maker_checker.execution.slots import Slots
 from maker_checker.git.tree import GitTree, check_out
 from maker_checker.languages.results import Installation, InstallAttempt
+from maker_checker.sandbox import folders
 from maker_checker.sandbox.folders import digest
 from maker_checker.sandbox.interface import Access, Mount, SandboxError
 
@@ -62,6 +65,7 @@ class Storage:
     """Whether other changes use the same cache, as they do the base's. Only then is all of its evidence kept."""
     fresh: bool = False
     """Use no evidence from the cache, and replace what it has."""
+    slots: Slots = field(default_factory=Slots)
 
 
 class Environment:
@@ -125,7 +129,30 @@ class Environment:
         if not self._project.setups:
             return Installation(attempts=()), self.checkout()
         reusable = self.storage.shared and not self.storage.fresh
-        return self._memo.get("installed", self._install_and_keep if reusable else self._install_with_cache)
+        return self._memo.get("installed", self._install_and_keep if reusable else self._install_or_reuse)
+
+    def _install_or_reuse(self) -> Installed:
+        return self._as_base_installed() or self._install_with_cache()
+
+    def _as_base_installed(self) -> Installed | None:
+        base, runner = self._base, self.runner
+        if not base or runner.language.compiles or self._project.needs_history:
+            return None
+        same = (base.key, base._project.path, _install_step(base.runner)) == (
+            self.key,
+            self._project.path,
+            _install_step(runner),
+        )
+        if not same or (paths := reuse.edited_paths(base.tree, self.tree)) is None:
+            return None
+        installation, workspace = base._installed()
+        opened = installation.opened if installation.succeeded else None
+        if opened is None or reuse.could_matter(paths, base.tree, opened, self._project.path):
+            return None
+        own = self.checkout().tree
+        record = StepRecord(self.name, self._project.path, _install_step(runner), 0.0, installation, cached=True)
+        self.storage.log.append(record)
+        return installation, replace(workspace, edits=reuse.contents(paths, own), git=own / ".git")
 
     def _from_scratch(self) -> Installed:
         return self._memo.get("scratch", self._install_anew) if self._project.setups else self._installed()
@@ -187,7 +214,7 @@ class Environment:
         runner = self.runner.on_python(python)
         version = runner.toolchain.python_version
         record = StepRecord(self.name, self._project.path, _install_step(self.runner), 0.0)
-        with self.storage.log.running(record) as result:
+        with self.storage.slots.taken(), self.storage.log.running(record) as result:
             installation, workspace = install(runner, self._check_out(), cached, result.commands)
             result.evidence = installation
         notes = (f"The project ran on Python {version}, because its dependencies need it.",) if python else ()
@@ -238,7 +265,7 @@ def install(runner: Runner, tree: Path, cached: Path | None, log: CommandLog = N
 
 def keep_environment(runner: Runner, workspace: Workspace, key: str, owner: CacheFolder) -> None:
     def fill(entry: Path) -> None:
-        runner.sandbox.copy(workspace.tree.with_name("env"), entry / "env")
+        folders.copy(workspace.tree.with_name("env"), entry / "env", link=True)  # no step writes to either again
         workspace.tree.with_name("downloads").rename(entry / "downloads")
         if workspace.python:
             (entry / "python").write_text(workspace.python, encoding="utf-8")

@@ -1,12 +1,12 @@
 """Run steps on one revision of a project, the base or the head: each only once, through the cache, and logged."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from maker_checker.evidence import EvidenceT, Step
 from maker_checker.execution.environment import Environment
 from maker_checker.execution.log import Memo, StepRecord
 from maker_checker.execution.runner import TOOL_CACHE, CommandLog, Files, Workspace
+from maker_checker.sandbox import folders
 from maker_checker.sandbox.folders import digest
 from maker_checker.sandbox.interface import Access, Mount
 from maker_checker.value import Value
@@ -15,8 +15,8 @@ from maker_checker.value import Value
 class Revision:
     """Safe to use from several threads."""
 
-    def __init__(self, environment: Environment) -> None:
-        self.environment = environment
+    def __init__(self, environment: Environment, base: "Revision | None" = None) -> None:
+        self.environment, self._base = environment, base
         self.name, self.tree, self.project = environment.name, environment.tree, environment.runner.project
         self._runner, self._storage = environment.runner, environment.storage
         self._memo = Memo()
@@ -29,19 +29,24 @@ class Revision:
         `rerun` counts the times that this step has been run already: a new number runs it again, without any cache.
         `cache=False` is for a step on the base that the head decides, so that no other change reuses its evidence.
         """
-        subject = digest(self.tree.commit, step.module, vars(step), files or {})
+        subject = self._subject(step, files or {})
         return self._memo.get(f"{subject} {rerun} {cache}", lambda: self._run(step, files or {}, subject, rerun, cache))
 
     def load(self, subject: object, shape: type[EvidenceT]) -> EvidenceT | None:
         """What an earlier check has stored for this revision's branch or change, in the same environment."""
-        with self._storage.cache.hold(self.environment.key_for(subject)) as entry:
-            return shape.model_validate_json((entry / "evidence.json").read_bytes()) if entry else None
+        return self._storage.cache.load(self.environment.key_for(subject), shape)
 
-    def store(self, subject: object, evidence: Value) -> None:
-        def fill(entry: Path) -> None:
-            (entry / "evidence.json").write_text(evidence.model_dump_json(), encoding="utf-8")
+    def store(self, subject: object, evidence: Value, *, anew: bool = False) -> None:
+        key = self.environment.key_for(subject)
+        self._storage.cache.store(key, evidence, self._runner.cancel, anew=anew or self._storage.fresh)
 
-        self._storage.cache.put(self.environment.key_for(subject), fill, self._runner.cancel, anew=self._storage.fresh)
+    def cached(self, step: Step[EvidenceT]) -> EvidenceT | None:
+        """The evidence of a step on the base, if an earlier check has left it."""
+        shape: type[EvidenceT] = step.evidence
+        return None if self._storage.fresh else self.load(self._subject(step, {}), shape)
+
+    def _subject(self, step: Step[EvidenceT], files: Files) -> str:
+        return digest(self.tree.commit, step.module, vars(step), files)
 
     def _run(self, step: Step[EvidenceT], files: Files, subject: str, rerun: int, cache: bool) -> EvidenceT:
         cacheable, shared = cache and not rerun, self._storage.shared
@@ -51,8 +56,8 @@ class Revision:
             self._storage.log.append(replace(record, evidence=known, cached=True))
             return known
         workspace = self.environment.workspace() if step.needs_install else self.environment.checkout()
-        with self._storage.log.running(record) as result:
-            if cacheable and not shared and step.keeps_tool_cache:
+        with self._storage.slots.taken(), self._storage.log.running(record) as result:
+            if cacheable and step.keeps_tool_cache and not self._storage.fresh:
                 evidence = self._run_with_tool_cache(step, workspace, files, result.commands)
             else:
                 evidence = self._runner.observe(step, workspace, files, log=result.commands)
@@ -64,15 +69,17 @@ class Revision:
     def _run_with_tool_cache(
         self, step: Step[EvidenceT], workspace: Workspace, files: Files, log: CommandLog
     ) -> EvidenceT:
-        """The first check of a change fills the tool's cache, and later ones start from it."""
-        key, runner = self.environment.key_for(("tool cache", step, files)), self._runner
-        with self._storage.cache.hold(key) as entry:
-            if entry:
-                return runner.observe(
-                    step, workspace, files, Mount(entry / "tools", TOOL_CACHE, Access.SCRATCH), log=log
-                )
+        """The first run fills the tool's cache, and later ones start from it. A head may start from the base's."""
+        subject, runner = ("tool cache", step, files), self._runner
+        key = self.environment.key_for(subject)
+        owners = [self, self._base] if self._base and self._base.environment.key == self.environment.key else [self]
+        for owner in (each.environment for each in owners):
+            with owner.storage.cache.hold(owner.key_for(subject)) as entry:
+                if entry:
+                    tools = Mount(entry / "tools", TOOL_CACHE, Access.SCRATCH)
+                    return runner.observe(step, workspace, files, tools, log=log)
         folder = self._storage.folder / f"tools-{key}"
         folder.mkdir()
         evidence = runner.observe(step, workspace, files, Mount(folder, TOOL_CACHE, Access.WRITE), log=log)
-        self._storage.cache.put(key, lambda entry: runner.sandbox.copy(folder, entry / "tools"), runner.cancel)
+        self._storage.cache.put(key, lambda entry: folders.copy(folder, entry / "tools", link=True), runner.cancel)
         return evidence

@@ -51,6 +51,10 @@ class Workspace:
     downloads: Path | None = None
     python: str | None = None
     """The Pythons that its dependencies demand, if the project's usual one is too old for them."""
+    edits: Files = field(default_factory=dict)
+    """If the folders are the base's: the files that the head changes, which each step writes first."""
+    git: Path | None = None
+    """If the folders are the base's: the head's `.git`."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +103,7 @@ class Runner:
     ) -> EvidenceT:
         """Run a step and return its evidence. Whatever it writes in the workspace is thrown away."""
         folders = {TREE: workspace.tree, ENV: workspace.env, DOWNLOADS: workspace.downloads if step.downloads else None}
+        folders[f"{TREE}/.git"], files = workspace.git, {**workspace.edits, **files}
         mounts = tuple(Mount(folder, target, Access.SCRATCH) for target, folder in folders.items() if folder)
         runner = self.on_python(workspace.python)
         python = f"{ENV}/venv/bin/python" if workspace.env and self.language.virtual_env else runner.toolchain.python

@@ -1,7 +1,4 @@
-"""Find the tests that cannot reach a change, going by the coverage of an earlier push of it.
-
-Only the runs that measure coverage and record calls leave those out. The run that gives the verdict never does.
-"""
+"""Choose the tests that reach a change, for the runs that need no others. The run that gives the verdict has all."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,87 +7,37 @@ from functools import cached_property
 from typing import Protocol, TypeVar
 
 from maker_checker.change import Change, FileChange
+from maker_checker.contract.model import Mode
 from maker_checker.evidence import NoEvidenceError
 from maker_checker.execution.context import CheckContext
-from maker_checker.execution.tests import run_tests
+from maker_checker.execution.head_tests import head_tests, run_with_markers
 from maker_checker.languages.python.changes import ChangedCode
 from maker_checker.languages.python.layout import is_test_file
-from maker_checker.languages.python.syntax import Location, outlines
-from maker_checker.languages.results import FunctionCoverage
+from maker_checker.languages.python.syntax import outlines
+from maker_checker.languages.results import TestRun
 from maker_checker.value import Value
 
-OUTSIDE_TESTS = -1
-"""In place of a group: it ran while modules were collected, or in a process of its own."""
-TOP_LEVEL = ""
+_MOST_NEIGHBOURS = 100
 
 
 class EarlierPush(Value):
-    reach: FunctionCoverage
-    functions: frozenset[tuple[str, str]]
-    test_files: dict[str, str]
+    seconds: float
+    """How long the suite took."""
+    tests: tuple[str, ...]
+    """Those that failed, and then those that ran a changed statement."""
+    total: int
 
 
-@dataclass(frozen=True)
-class PushSummary:
-    change: Change
-    code: ChangedCode
-
-    @cached_property
-    def structure(self) -> Mapping[str, object]:
-        """All of the change but its test files and the bodies of its functions. Two pushes compare if it is equal."""
-        structure: dict[str, object] = {}
-        for file in self.change.files:
-            both = outlines(file, self.change) if file.new_path in self._modules else None
-            if both and both[0] != both[1]:
-                structure[file.new_path or ""] = both[1]
-            elif not both:
-                structure |= {path: self._digest(path) for path in _paths(file) if not is_test_file(path)}
-        return structure
-
-    def with_coverage(self, reach: FunctionCoverage) -> EarlierPush:
-        return EarlierPush(reach=reach, functions=self._functions, test_files=self._test_files)
-
-    def tests_to_leave_out(self, earlier: EarlierPush) -> list[str]:
-        functions, ran = self._functions | earlier.functions, earlier.reach.functions
-        if any(path not in ran for path, _ in functions):
-            return []
-        needed = {group for path, name in functions for group in ran[path].get(name, ())}
-        if OUTSIDE_TESTS in needed:
-            return []
-        # A module's own statements run in whichever test is the first to import it.
-        needed.update(group for path in self.change.paths for group in ran.get(path, {}).get(TOP_LEVEL, ()))
-        edited = {path for path, _ in self._test_files.items() ^ earlier.test_files.items()}
-        kept = {test for number, group in enumerate(earlier.reach.groups) if number in needed for test in group}
-        tests = {test: path for group in earlier.reach.groups for test, path in group.items()}
-        return sorted(test for test, path in tests.items() if path and path not in edited and test not in kept)
-
-    @cached_property
-    def _modules(self) -> dict[str, str]:
-        return {path: name for name, path in self.code.head.layout.modules.items()}
-
-    @cached_property
-    def _functions(self) -> frozenset[tuple[str, str]]:
-        """Those that behave differently, and those that merely have new lines."""
-        places = (
-            Location(module=self._modules[file.new_path], line=line)
-            for file in self.change.files
-            if file.new_path in self._modules
-            for line in file.added_lines
-        )
-        found = [*self.code.functions.values(), *filter(None, map(self.code.head.function_at, places))]
-        return frozenset((self.code.head.layout.modules[function.module], function.node.name) for function in found)
-
-    @cached_property
-    def _test_files(self) -> dict[str, str]:
-        return {path: self._digest(path) for path in self.change.paths if is_test_file(path)}
-
-    def _digest(self, path: str) -> str:
-        content = self.change.head.read(path)
-        return "" if content is None else hashlib.sha256(content).hexdigest()
+def save_coverage(context: CheckContext, run: TestRun) -> None:
+    """Keep for later pushes of this change which tests are worth running first."""
+    reaching = [test for test in run.results if any(name.rpartition(":")[2].isdigit() for name in test.seen)]
+    tests = dict.fromkeys(test.function for test in (*run.failures, *reaching) if not test.is_command)
+    total = len({test.function for test in run.results})
+    context.head.store("reach", EarlierPush(seconds=run.seconds, tests=tuple(tests), total=total), anew=True)
 
 
-def _paths(file: FileChange) -> Iterator[str]:
-    return filter(None, (file.old_path, file.new_path))
+def earlier_push(context: CheckContext) -> EarlierPush | None:
+    return context.head.load("reach", EarlierPush)
 
 
 class Instrumented(Protocol):
@@ -102,27 +49,56 @@ InstrumentedT = TypeVar("InstrumentedT", bound=Instrumented)
 
 
 def with_fewer_tests(context: CheckContext, run: Callable[[Sequence[str]], InstrumentedT]) -> InstrumentedT | None:
-    """Call `run` with the tests that it may leave out. None if the whole suite must be run instead."""
-    earlier = context.head.load(("reach", earlier_push_key(context)), EarlierPush)
-    if not earlier or not (left_out := _push(context).tests_to_leave_out(earlier)):
+    """Call `run` with the Python tests that it may leave out. None if the whole suite must be run instead.
+
+    It keeps those that call a changed function, and some that call its neighbours, which show how to make arguments.
+    """
+    wanted = context.code.functions and context.rules.settings.mode("coverage") is not Mode.OFF
+    if not wanted or not (marked := run_with_markers(context)) or head_tests(context).is_broken_in(marked):
+        return None
+    reaching, near = (
+        [test.id for test in marked.results if any(name.endswith(ending) for name in test.seen)]
+        for ending in (":changed", ":other")
+    )
+    kept = {*reaching, *sorted(set(near) - set(reaching))[:_MOST_NEIGHBOURS]}
+    unknown = not reaching and any(name.endswith(":changed") for name in marked.seen_outside_tests)
+    if unknown or not kept or not (left_out := sorted(marked.by_id.keys() - kept)):
         return None
     try:
         evidence = run(left_out)
     except NoEvidenceError:
         return None
-    # A test that fails only here needs one that was left out.
-    usual = {test.id for test in run_tests(context.head).failures} if evidence.failing else set()
-    return evidence if usual.issuperset(evidence.failing) else None
+    # Many tests that fail only here need some that were left out.
+    return evidence if 10 * len(set(evidence.failing) - {test.id for test in marked.failures}) <= len(kept) else None
 
 
-def save_coverage(context: CheckContext, reach: FunctionCoverage) -> None:
-    context.head.store(("reach", earlier_push_key(context)), _push(context).with_coverage(reach))
+@dataclass(frozen=True)
+class PushSummary:
+    change: Change
+    code: ChangedCode
+
+    @cached_property
+    def structure(self) -> Mapping[str, object]:
+        """All of the change but its test files and the bodies of its functions. Two pushes compare if it is equal."""
+        structure: dict[str, object] = {}
+        modules = set(self.code.head.layout.modules.values())
+        for file in self.change.files:
+            both = outlines(file, self.change) if file.new_path in modules else None
+            if both and both[0] != both[1]:
+                structure[file.new_path or ""] = both[1]
+            elif not both:
+                structure |= {path: self._digest(path) for path in _paths(file) if not is_test_file(path)}
+        return structure
+
+    def _digest(self, path: str) -> str:
+        content = self.change.head.read(path)
+        return "" if content is None else hashlib.sha256(content).hexdigest()
+
+
+def _paths(file: FileChange) -> Iterator[str]:
+    return filter(None, (file.old_path, file.new_path))
 
 
 def earlier_push_key(context: CheckContext) -> object:
     """The same for two pushes that differ only in test files and in the bodies of functions."""
-    return context.base and context.base.tree.commit, _push(context).structure
-
-
-def _push(context: CheckContext) -> PushSummary:
-    return context.memo.get("push", lambda: PushSummary(context.change, context.code))
+    return context.base and context.base.tree.commit, PushSummary(context.change, context.code).structure

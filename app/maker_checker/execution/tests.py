@@ -1,6 +1,6 @@
 """Run a project's tests. Several checks need the same run, which happens only once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from maker_checker.evidence import NoEvidenceError, Step
 from maker_checker.execution.revision import Revision
@@ -13,6 +13,12 @@ class RunTests(Step[TestRun], module="tests"):
     command: str | None
     only: Sequence[str]
     """The ids of the tests to run. If there are none, all run."""
+
+
+class RunTestsWithMarkers(Step[TestRun], module="tests"):
+    command: str | None
+    to_mark: Mapping[str, Mapping[str, object]]
+    """Python files, which the runner marks itself."""
 
 
 def run_tests(

@@ -79,6 +79,10 @@ class Queues:
         counts = Counter((job.queue_name, _STATES[job.status]) for job in jobs)
         return {(queue.value, state): counts[queue.value, state] for queue in Queue for state in _STATES.values()}
 
+    def has_urgent_checks(self) -> bool:
+        jobs = self._client.list_workflows(status="ENQUEUED", load_input=False, load_output=False)
+        return any(job.queue_name == Queue.CHECKS.value and not job.priority for job in jobs)
+
     def busy_workers(self) -> set[str]:
         jobs = self._client.list_workflows(status="PENDING", load_input=False, load_output=False)
         return {job.executor_id for job in jobs if job.executor_id}

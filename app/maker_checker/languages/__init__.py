@@ -126,6 +126,8 @@ class Language:
     """How the project is built and started, if it is an application."""
     virtual_env: bool = True
     """Whether a project gets a Python virtual environment, into which its commands may install."""
+    compiles: bool = False
+    """Whether its install compiles the project, so that the base's install can never serve the head."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Set for an installed project. `{home}` stands for a folder that lasts from the install to the later steps."""
     registry_hosts: tuple[str, ...] = ()

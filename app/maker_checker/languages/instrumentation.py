@@ -1,9 +1,9 @@
 """Edits to changed code that show what the tests see: markers, which the runner records when they run, and mutants."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from maker_checker.change import Change, FileChange, Tree, text_of
@@ -24,10 +24,8 @@ NOT_WORTH_TESTING = re.compile(
 @dataclass(frozen=True)
 class Marked:
     text: str
-    in_functions: bool
-    """False if only top-level code changes, which runs when the file is loaded, whichever test comes first."""
-    statements: Mapping[int, int] = field(default_factory=dict)
-    """The last line of each statement that has a marker of its own, `NAME:LINE`, by its first."""
+    lines: frozenset[int]
+    """Those of the statements in functions that have a marker of their own, `NAME:LINE`."""
 
 
 class Mutant(NamedTuple):
@@ -51,10 +49,13 @@ class Instrumentation:
     """The paths of the project's own code."""
     marker: Callable[[str], str]
     """Given a name, an expression that has no effect but to be recorded."""
-    mark: Callable[[str, Collection[int], str], Marked | None]
-    """Given a text, its changed lines and a marker's name. None if those lines hold nothing that runs."""
     mutants: Callable[[str], Iterator[Mutant]]
     """Those inside the functions of a text. Of several for one line, the most telling comes first."""
+    mark: Callable[[str, Collection[int], str], Marked | None] = lambda _text, _lines, _name: None
+    """Given a text, its changed lines and a marker's name. None if those lines hold nothing that runs.
+
+    Python has none here: the runner marks its files, with the project's own parser.
+    """
 
     def changed_modules(self, change: Change, project: Project) -> dict[str, FileChange]:
         modules = set(self.modules(change.head, project))
@@ -65,11 +66,11 @@ class Instrumentation:
         found = {}
         for path, file in self.changed_modules(change, project).items():
             with suppress(RecursionError):
-                if marked := self.mark(text_of(change.head, path), _changed_lines(file), short_hash(path)):
+                if marked := self.mark(text_of(change.head, path), changed_lines(file), short_hash(path)):
                     found[path] = marked
         return found
 
 
-def _changed_lines(file: FileChange) -> set[int]:
+def changed_lines(file: FileChange) -> set[int]:
     """The added lines, and the line after each place where lines were only removed."""
     return {*file.added_lines, *(hunk.new_start + 1 for hunk in file.hunks if not hunk.added)}

@@ -66,6 +66,17 @@ class ListedCommand(Value):
     has_failing_tests: bool
 
 
+class MarkedFile(Value):
+    """A changed file that has markers in it. `NAME` runs when it is loaded, and `NAME:LINE` with a statement."""
+
+    statements: dict[Line, Line]
+    """The last line of each, by its first. One with no marker of its own runs when the file is loaded."""
+    markers: frozenset[Line]
+    in_functions: frozenset[Line]
+    """Empty if only top-level code changes, which runs in whichever test comes first."""
+    changes_code: bool = True
+
+
 class TestRun(Finished):
     runner: str | None = None
     """None if the command gave only an exit code."""
@@ -79,6 +90,8 @@ class TestRun(Finished):
     """Empty for a single command."""
     seen_outside_tests: tuple[str, ...] = ()
     seconds: float = 0.0
+    marked: dict[str, MarkedFile] = Field(default_factory=dict)
+    """By path, the files that had markers during this run."""
 
     @classmethod
     def lost(cls, error: NoEvidenceError) -> Self:
@@ -188,6 +201,8 @@ class Installation(Value):
     """Sentences about the toolchain, where it is not the machine's usual one."""
     shortfalls: tuple[str, ...] = ()
     """Sentences about versions that the project asks for, and did not get."""
+    opened: frozenset[str] | None = None
+    """The repository's files that the install opened, if that is known."""
 
     @property
     def succeeded(self) -> bool:
@@ -252,12 +267,8 @@ class TypeRun(Finished):
 
 
 class FunctionCoverage(Value):
-    """Which tests ran which functions."""
-
     groups: tuple[dict[str, str | None], ...] = ()
     """Tests that were measured together: the file of each, by its id."""
-    functions: dict[str, dict[str, frozenset[int]]] = Field(default_factory=dict)
-    """By path and bare name, the groups that ran each function."""
 
 
 class FileCoverage(Value):
@@ -271,9 +282,6 @@ class FileCoverage(Value):
 
 class Coverage(Value):
     files: dict[str, FileCoverage]
-    passed: int
-    """How many tests passed while they were measured."""
-    failing: tuple[str, ...] = ()
     reach: FunctionCoverage = FunctionCoverage()
 
     def test_files_for(self, path: str, line: int) -> set[str | None]:

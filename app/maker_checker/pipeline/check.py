@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,7 @@ from maker_checker.execution.environment import Environment, Storage
 from maker_checker.execution.log import RunLog, StepLogger
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.runner import Runner
+from maker_checker.execution.slots import Slots
 from maker_checker.git.comparison import Comparison, compare
 from maker_checker.git.tree import GitTree
 from maker_checker.pipeline.plan import ProjectPlan, ignored_result, is_ignored, plan_projects
@@ -98,13 +99,26 @@ def _results(
     if awaited and rules.settings.mode("tests") is Mode.OFF:
         plan = replace(plan, projects=list(map(_without_tests, plan.projects)))
     with open_contexts(request, comparison, rules, plan.projects, resources, log) as contexts:
-        results += [*plan.results, *run_checks(contexts, request)]
+        results += [*plan.results, *run_checks(contexts, request, _announcer(request, rules, comparison))]
         if not resources.models.checker_model or any(result.fatal for result in results):
             return Reviewed(results)
         executed, _ = _conclusion(results, request, rules, comparison.change)
         request.progress(MODEL_CHECK)
         reviewer = Reviewer(comparison, contexts, resources.models, request.earlier_probes, request.cancel)
         return reviewer.review(results, executed)
+
+
+def _announcer(request: CheckRequest, rules: Rules, comparison: Comparison) -> Callable[[CheckResult], None]:
+    """Tells `request.on_finding` once of each finding that still blocks after the exemptions."""
+    told: dict[str, Finding] = {}
+
+    def announce(result: CheckResult) -> None:
+        report = _with_head_lines(_conclusion([result], request, rules, comparison.change)[0], comparison)
+        for finding in report.blocking:
+            if told.setdefault(finding.id, finding) is finding:
+                request.on_finding(finding)
+
+    return announce
 
 
 def _without_tests(plan: ProjectPlan) -> ProjectPlan:
@@ -133,16 +147,17 @@ def open_contexts(
         head_cache.clear()
 
     with ExitStack() as held, resources.work_folder() as folder:
-        numbers = itertools.count()
+        numbers, new_storage = itertools.count(), partial(Storage, held=held, log=steps, slots=Slots())
 
         def context(plan: ProjectPlan) -> CheckContext:
             base, number = None, next(numbers)
             if plan.base:
-                storage = Storage(folder / f"base-{number}", base_cache, held, steps, shared=True, fresh=request.fresh)
+                storage = new_storage(folder / f"base-{number}", base_cache, shared=True, fresh=request.fresh)
                 base = Environment("base", comparison.base, replace(runner(plan.base), head=plan.head), storage)
-            storage = Storage(folder / f"head-{number}", head_cache, held, steps)
+            storage = new_storage(folder / f"head-{number}", head_cache)
             head = Environment("head", comparison.head, runner(plan.head), storage, base)
-            revisions = Revision(head), Revision(base) if base else None
+            on_base = Revision(base) if base else None
+            revisions = Revision(head, on_base), on_base
             return CheckContext(comparison.change, rules, *revisions, plan.touched, request.lessons, ci=request.ci)
 
         if any(plan.touched and plan.alternatives for plan in plans):

@@ -4,12 +4,13 @@ import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Literal
 
 from maker_checker.contract.model import Mode
 from maker_checker.evidence import NoEvidenceError, error_line
 from maker_checker.execution.context import CheckContext, in_parallel
+from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.tests import RunTests
 from maker_checker.languages.project import Project, as_one_command, listed_commands
@@ -148,18 +149,36 @@ class _Trials:
         revision = self._revision(self._plan)
         storage = revision.environment.storage
         projects = [each.base or each.head for each in (self._plan, *self._alternatives)]
-        key = digest("recipe", revision.tree.commit, projects, self._runs_tests)
-        with storage.cache.hold(key) as entry:
-            if entry and not storage.fresh:
-                return _Choice.model_validate_json((entry / "choice.json").read_bytes())
+        key = digest("recipe choice", revision.tree.commit, projects, self._runs_tests)
+        own = self._context(self._plan).head.environment.storage.cache
+        if not storage.fresh and (known := storage.cache.load(key, _Choice) or own.load(key, _Choice)):
+            return known
+        if choice := self._nothing_to_choose():
+            own.store(key, choice, cancel)
+            return choice
         trial = self._best_trial()
         if not trial.problem:  # or else a registry may only be down
-
-            def fill(entry: Path) -> None:
-                (entry / "choice.json").write_text(trial.choice.model_dump_json(), encoding="utf-8")
-
-            storage.cache.put(key, fill, cancel, anew=storage.fresh)
+            storage.cache.store(key, trial.choice, cancel, anew=storage.fresh)
         return trial.choice
+
+    def _nothing_to_choose(self) -> _Choice | None:
+        """If the recipe has the detected test command, and the head passes all of it, the base need not be tested."""
+        choice = _Choice(number=0)
+        context, own = self._context(self._plan_for(choice)), self._alternatives[0].base
+        if not (self._runs_tests and own and context.base and context.change.paths):
+            return None
+        usual, command = context.base.project.tests, own.tests or ""
+        paths = _added_paths(usual, command)
+        if not usual or not (usual == command or paths):
+            return None
+        try:
+            if not (context.base_installs() and context.head.environment.install().succeeded):
+                return None
+        except SandboxError:
+            return None
+        run = head_tests(context)
+        works = _judged(choice, run, usual).is_complete and (not paths or _runs_all_in(paths, run, context.head))
+        return choice if works else None
 
     def _best_trial(self) -> _Trial:
         trials: list[_Trial] = []
@@ -219,9 +238,9 @@ class _Trials:
             return _Trial(detected if usual_command else own)
         if usual_command in (None, command):
             return _tested(detected if usual_command else own, revision, command)
-        if paths := re.fullmatch(rf"{re.escape(usual_command or '')}((?: \w[\w./-]*| \.)+)", command):
+        if paths := _added_paths(usual_command, command):
             usual = _tested(detected, revision, usual_command or "")
-            if usual.is_complete and _runs_all_in(paths[1].split(), usual.runs[0], revision):
+            if usual.is_complete and _runs_all_in(paths, usual.runs[0], revision):
                 return usual
         theirs, ours = in_parallel(
             lambda: _tested(own, revision, command), lambda: _tested(detected, revision, usual_command or "")
@@ -239,12 +258,22 @@ def _tested(choice: _Choice, revision: Revision, command: str) -> _Trial:
         run = revision.run(RunTests(command, ()))
     except NoEvidenceError as error:
         run = TestRun.lost(error)
+    return _judged(choice, run, command)
+
+
+def _judged(choice: _Choice, run: TestRun, command: str) -> _Trial:
     stopped = run.timed_out or run.is_lost or not run.finished
     if run.has_a_pass and not stopped and not (run.runner and run.mostly_cannot_start):
         return _Trial(choice, runs=(run,))
     cause = (run.command_failure or next(iter(run.failures), None) or TestResult(id="", outcome="error")).message
     problem = f"{listed(listed_commands(command))} does not work: {cause or 'no test passes'}"
     return _Trial(choice, problem, (run,), run.timed_out)
+
+
+def _added_paths(usual_command: str | None, command: str) -> list[str]:
+    """If a command is the usual one with only some paths after it, those paths."""
+    paths = re.fullmatch(rf"{re.escape(usual_command or '')}((?: \w[\w./-]*| \.)+)", command)
+    return paths[1].split() if paths else []
 
 
 def _runs_all_in(paths: Sequence[str], run: TestRun, revision: Revision) -> bool:

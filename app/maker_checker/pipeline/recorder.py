@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from maker_checker.evidence import Finished
 from maker_checker.execution.log import CommandRecord, StepRecord
+from maker_checker.execution.tests import RunTestsWithMarkers
 from maker_checker.languages.results import Installation, TestRun
 from maker_checker.render.page.model import CommandView, StepView, safe_to_show
 from maker_checker.render.safe import excerpt, one_line
@@ -98,5 +99,5 @@ def _remarks(record: StepRecord) -> Iterator[str]:
         yield record.evidence.ending
     if record.rerun:
         yield "a rerun"
-    if record.edited:
+    if record.edited and not isinstance(record.step, RunTestsWithMarkers):
         yield f"with {counted(len(record.edited), 'file')} replaced: {listed(record.edited)}"

@@ -14,7 +14,7 @@ from maker_checker.execution.log import StepRecord
 from maker_checker.git.repository import Repository
 from maker_checker.llm.asking import require_model
 from maker_checker.llm.settings import ModelSettings
-from maker_checker.report import Report
+from maker_checker.report import Finding, Report
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.containers import open_sandbox
 from maker_checker.sandbox.interface import Sandbox
@@ -100,6 +100,8 @@ class CheckRequest:
     """A contract from elsewhere, such as the organisation's, for the settings that the repository leaves out."""
     ci: CiRuns | None = None
     """None if the caller cannot see the repository's CI. Otherwise the check may raise `CiNeededError`."""
+    on_finding: Callable[[Finding], None] = lambda _finding: None
+    """Given each blocking finding as soon as it is confirmed, from any thread. The report has the last word."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from maker_checker.change import FileChange, text_of
 from maker_checker.execution.log import StepRecord
-from maker_checker.execution.tests import RunTests
+from maker_checker.execution.tests import RunTests, RunTestsWithMarkers
 from maker_checker.git.comparison import diff
 from maker_checker.git.repository import GitError, Repository
 from maker_checker.git.tree import GitTree
@@ -44,9 +44,11 @@ def compare_tests(steps: Iterable[StepRecord]) -> list[TestRow]:
     outcomes: dict[tuple[str, str], dict[str, list[str]]] = {}
     messages: dict[tuple[str, str], str] = {}
     for record in steps:
-        if not isinstance(record.step, RunTests) or not isinstance(record.evidence, TestRun) or record.edited:
+        with_markers = isinstance(record.step, RunTestsWithMarkers)
+        as_it_is = with_markers or (isinstance(record.step, RunTests) and not record.edited)
+        if not as_it_is or not isinstance(record.evidence, TestRun):
             continue
-        for test in record.evidence.by_id.values():
+        for test in (test for test in record.evidence.by_id.values() if not (with_markers and test.failing)):
             key = record.project, test.id
             seen = outcomes.setdefault(key, {"base": [], "head": []})[record.revision]
             seen += [test.outcome] * (test.outcome not in seen)

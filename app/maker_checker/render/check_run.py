@@ -1,12 +1,13 @@
 """A report as the fields of a GitHub check run, each within GitHub's limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from maker_checker.render import wording
 from maker_checker.render.details import FindingList, details
 from maker_checker.render.links import Links
 from maker_checker.render.markdown import next_steps_section, progress_section, scores_section, verdict_section
-from maker_checker.render.safe import excerpt, one_line, paragraphs, plain
+from maker_checker.render.safe import excerpt, fit, one_line, paragraphs, plain, prose
 from maker_checker.render.wording import Acceptance, progress_since
 from maker_checker.report import CriterionStatus, Finding, Report, Verdict
 from maker_checker.verdict.results import counted
@@ -63,6 +64,15 @@ def render_check_run(
         text=details(report, FindingList(report, links, progress)),
         annotations=tuple(_annotation(finding, report.shadow) for finding in located[:MAX_ANNOTATIONS]),
     )
+
+
+def render_running(step: str, findings: Sequence[Finding]) -> tuple[str, str]:
+    """The title and summary of a check run that has no verdict yet."""
+    if not findings:
+        return one_line(step, 200), "The change is being run against its contract."
+    found = fit(findings, lambda each: f"- {prose(each.message, 500)}", 10_000)
+    title = f"{counted(len(findings), 'problem')} found so far. Still running: {one_line(step, 150)}"
+    return title, paragraphs("These were confirmed while the other checks run. The full report follows.", found)
 
 
 def title(report: Report) -> str:

@@ -26,11 +26,14 @@ def sandbox_ids() -> tuple[int, int]:
     return (UNPRIVILEGED_ID, UNPRIVILEGED_ID) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
 
 
-def copy(source: Path, target: Path) -> None:
+def copy(source: Path, target: Path, *, link: bool = False) -> None:
+    """With `link`, the files may be hard links, so nothing may write to either folder afterwards."""
     if source.is_symlink():
         raise SandboxError(f"Cannot copy {source}: it is a link.")
     target.mkdir(parents=True, exist_ok=True)
     options = ["-a", "--reflink=auto", "--remove-destination"] if sys.platform == "linux" else ["-RPp"]
+    if link and sys.platform == "linux" and _call(["cp", "-al", f"{source}/.", str(target)]).returncode == 0:
+        return
     _run_or_raise(["cp", *options, f"{source}/.", str(target)], f"copy {source}", source, target)
 
 

@@ -123,7 +123,7 @@ def _request(pull: Pull, mirror: Mirror, command: CommandStarted) -> CheckReques
         dismissed=history.dismissed,
         earlier_probes=history.model_probes,
         lessons=fetch_lessons(pull, mirror, remote),
-        defaults=fetch_defaults(pull),
+        defaults=fetch_defaults(pull.repository),
     )
 
 
@@ -198,7 +198,7 @@ def run_draft(pull: Pull, mirror: Mirror, command: CommandStarted) -> str:
             task=asked.task,
             agreement=pull.history().agreement,
             cancel=cancel,
-            defaults=fetch_defaults(pull),
+            defaults=fetch_defaults(pull.repository),
         )
         contract, tree = tried_draft(request, pull.service.resources), GitTree(mirror.repository, asked.head)
     return render_draft(contract, free_sprint_path(request.task, lambda path: path in tree.paths))

@@ -14,8 +14,8 @@ from maker_checker.github.errors import GitHubError
 from maker_checker.learning.hosted import checked_entry
 from maker_checker.pipeline.check import run_check
 from maker_checker.pipeline.request import CheckOutcome, CheckRequest
-from maker_checker.render.safe import one_line
-from maker_checker.report import Report, Verdict
+from maker_checker.render.check_run import render_running
+from maker_checker.report import Finding, Report, Verdict
 from maker_checker.service.awaiting_ci import finished_runs, start_waiting
 from maker_checker.service.context import Pull, now
 from maker_checker.service.jobs import Attempt, AwaitedCi, RecheckOutdated
@@ -39,10 +39,14 @@ class CheckMonitor:
         self._pull = pull
         self._check = check
         self._step = "Fetching the commits"
+        self._findings: list[Finding] = []
         self._finished = threading.Event()
 
     def step(self, name: str) -> None:
         self._step = name
+
+    def found(self, finding: Finding) -> None:
+        self._findings.append(finding)
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -57,20 +61,20 @@ class CheckMonitor:
     def _show_steps(self) -> None:
         shown = None
         while not self._finished.is_set():
-            if (step := self._step) != shown:
+            if (state := (self._step, tuple(self._findings))) != shown:
                 try:
-                    self._show(step)
-                    shown = step
+                    self._show(*render_running(*state))
+                    shown = state
                 except (GitHubError, SQLAlchemyError) as error:
                     log.warning("cannot show the check's step", problem=str(error))
             self._finished.wait(PROGRESS_SECONDS)
 
-    def _show(self, step: str) -> None:
-        summary = with_page_link("The change is being run against its contract.", page_address(self._pull, self._check))
+    def _show(self, title: str, summary: str) -> None:
+        summary = with_page_link(summary, page_address(self._pull, self._check))
         # Under the lock, so that a late update cannot overwrite a verdict.
         with self._pull.lock():
             if self._check.run_id and not self._finished.is_set() and awaits_result(self._pull, self._check.id):
-                self._pull.repository.checks.progress(self._check.run_id, one_line(step, 200), summary)
+                self._pull.repository.checks.progress(self._check.run_id, title, summary)
 
 
 @contextmanager
@@ -177,8 +181,9 @@ def _run(pull: Pull, history: History, check: Check, ci: CiRuns) -> CheckOutcome
             progress=monitor.step,
             cancel=monitor.cancel,
             ci=ci,
-            defaults=fetch_defaults(pull),
+            defaults=fetch_defaults(pull.repository),
             on_step=page.add_step,
+            on_finding=monitor.found,
         )
         outcome = run_check(check_request, pull.service.resources)
         page.finish(mirror.repository, outcome)

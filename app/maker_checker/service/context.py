@@ -25,6 +25,7 @@ from maker_checker.store.store import Store
 
 class ServiceSettings(OperatorSettings):
     concurrency: int = Field(default=3, ge=1)
+    prepare_base: bool = True
     ci_minutes: float = Field(default=120, ge=0)
     drain_seconds: float = Field(default=60, ge=0)
     knowledge_seconds: float = Field(default=10, ge=0)
@@ -39,6 +40,9 @@ class ServiceSettings(OperatorSettings):
 class Scheduler(Protocol):
     def submit(self, job: Job, delay: float = 0) -> None:
         """Queue a job. It is safely stored once this returns."""
+
+    def has_urgent_checks(self) -> bool:
+        """Whether a check that someone waits for has no worker yet."""
 
     def forget(self, repository_id: int) -> None:
         """Delete all jobs of a repository."""

@@ -10,6 +10,7 @@ from maker_checker.service.commands import answer_comment, answer_rerun
 from maker_checker.service.context import Pull, Service, now
 from maker_checker.service.events import CommandsGiven, Dequeued, PullChanged, Queued, RepositoryEvent, RerunAsked
 from maker_checker.service.maintenance import catch_up, forget_uninstalled
+from maker_checker.service.preparing import prepare, queue_preparation
 from maker_checker.service.publishing import publish
 from maker_checker.service.pulls import request_queue_check, sync_history
 from maker_checker.service.rechecking import recheck_outdated
@@ -69,17 +70,18 @@ def dispatch(service: Service, job: jobs.Job, attempt: jobs.Attempt) -> None:
     match job:
         case jobs.HandleEvent():
             handle_event(service, job)
-        case jobs.RunCheck():
-            if repository := service.repository(job.repository_id):
-                pull = Pull(service, repository, job.number, job.delivery)
-                check_pull(pull, job.ci.check if job.ci else job.name, attempt, job.ci)
-        case jobs.RunCommand():
-            if repository := service.repository(job.repository_id):
-                run_command(Pull(service, repository, job.number, job.delivery), job.name, attempt)
+        case jobs.RunCheck() if repository := service.repository(job.repository_id):
+            pull = Pull(service, repository, job.number, job.delivery)
+            check_pull(pull, job.ci.check if job.ci else job.name, attempt, job.ci)
+        case jobs.RunCommand() if repository := service.repository(job.repository_id):
+            run_command(Pull(service, repository, job.number, job.delivery), job.name, attempt)
         case jobs.PushKnowledge():
             push_knowledge(service, job)
         case jobs.RecheckOutdated():
             recheck_outdated(service, job)
+            queue_preparation(service, job)
+        case jobs.PrepareBase():
+            prepare(service, job)
         case jobs.CatchUp():
             catch_up(service)
         case jobs.ForgetUninstalled():

@@ -64,6 +64,7 @@ class BranchPushed(Value):
     kind: Literal["branch_pushed"] = "branch_pushed"
     repository: RepositoryRef
     branch: str
+    is_default: bool = False
 
 
 class Uninstalled(Value):
@@ -153,7 +154,8 @@ def _push(payload: Mapping[str, Any]) -> BranchPushed | None:
     branch = payload["ref"].removeprefix("refs/heads/")
     if branch in (payload["ref"], KNOWLEDGE_BRANCH) or payload.get("created") or payload.get("deleted"):
         return None
-    return BranchPushed(repository=_repository(payload), branch=branch)
+    is_default = branch == payload["repository"].get("default_branch")
+    return BranchPushed(repository=_repository(payload), branch=branch, is_default=is_default)
 
 
 def _merge_group(payload: Mapping[str, Any]) -> Queued | Dequeued:

@@ -89,6 +89,17 @@ class RecheckOutdated(_Job):
     branch: str
     number: int | None = None
     """None means all of them."""
+    is_default: bool = False
+    """Whether the default branch has moved, so that it is worth preparing."""
+
+
+class PrepareBase(_Job):
+    """Install and test a branch's newest commit, ahead of the pull requests that will be compared with it."""
+
+    queue = Queue.CHECKS
+    kind: Literal["prepare"] = "prepare"
+    branch: str
+    low_priority: bool = True
 
 
 class CatchUp(_Job):
@@ -108,7 +119,7 @@ class ForgetUninstalled(_Job):
 
 
 Job = Annotated[
-    HandleEvent | RunCheck | RunCommand | PushKnowledge | RecheckOutdated | CatchUp | ForgetUninstalled,
+    HandleEvent | RunCheck | RunCommand | PushKnowledge | RecheckOutdated | PrepareBase | CatchUp | ForgetUninstalled,
     Field(discriminator="kind"),
 ]
 

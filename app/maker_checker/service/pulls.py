@@ -14,6 +14,7 @@ from maker_checker.contract.rules import Snapshot
 from maker_checker.git.mirror import Mirror
 from maker_checker.git.repository import GitError, Remote
 from maker_checker.github.models import PullRequest
+from maker_checker.github.repository import GitHubRepository
 from maker_checker.learning import entries as learning
 from maker_checker.learning.entries import Merged
 from maker_checker.learning.hosted import fetch_and_read_lessons
@@ -61,18 +62,22 @@ def fetch_lessons(pull: Pull, mirror: Mirror, remote: Remote) -> Lessons:
     """Read the knowledge branch. `allow:` entries that a merge used up count even before that is pushed there."""
     # The outbox is read first, so that an entry that is pushed in between is not missed.
     waiting = pull.service.store.outbox.waiting(pull.repository_id).values()
-    lessons = with_git_retries(lambda: fetch_and_read_lessons(mirror.repository, remote, str(pull.number)))
+    lessons = fetch_stored_lessons(mirror, remote, str(pull.number))
     merges = (entry for entry in waiting if isinstance(entry, Merged) and entry.checks)
     spent = lessons.spent_allowances.union(*(merge.checks[-1].used_allowances for merge in merges))
     return replace(lessons, spent_allowances=spent)
 
 
-def fetch_defaults(pull: Pull) -> Snapshot | None:
+def fetch_stored_lessons(mirror: Mirror, remote: Remote, change: str) -> Lessons:
+    return with_git_retries(lambda: fetch_and_read_lessons(mirror.repository, remote, change))
+
+
+def fetch_defaults(repository: GitHubRepository) -> Snapshot | None:
     """Read the contract in the owner's `.github` repository, if the App is installed there."""
-    owner, _, name = pull.repository.ref.full_name.partition("/")
+    owner, _, name = repository.ref.full_name.partition("/")
     if name == ORGANISATION_REPOSITORY:
         return None
-    found = pull.repository.file_of_sibling(ORGANISATION_REPOSITORY, spellings(STANDING_PATH))
+    found = repository.file_of_sibling(ORGANISATION_REPOSITORY, spellings(STANDING_PATH))
     if found is None:
         return None
     path = f"{owner}/{ORGANISATION_REPOSITORY}/{found[0]}"

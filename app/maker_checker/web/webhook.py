@@ -109,7 +109,8 @@ def job_for(delivery: str, name: str, body: bytes) -> Job | None:
     if isinstance(event, Uninstalled):
         return ForgetUninstalled(name=delivery, delivery=delivery, installation_id=event.installation_id)
     if isinstance(event, BranchPushed):
-        return RecheckOutdated(repository_id=event.repository.id, name=delivery, delivery=delivery, branch=event.branch)
+        job = RecheckOutdated(repository_id=event.repository.id, name=delivery, delivery=delivery, branch=event.branch)
+        return job.but(is_default=event.is_default)
     return HandleEvent(repository_id=event.repository.id, name=delivery, delivery=delivery, event=event)
 
 

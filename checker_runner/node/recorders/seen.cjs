@@ -11,13 +11,15 @@ const { stringify } = JSON;
 
 const LOCAL = new Set(["", "localhost", "0.0.0.0", "::", "::1", hostname().toLowerCase()]);
 const eventsFile = process.env.MAKER_CHECKER_SEEN_EVENTS;
+const MAX_HITS = 2000;
 const written = new Set();
+const hits = new Map();
 let descriptor;
 let size;
 
 function recordSeen() {
   if (!eventsFile) return;
-  process.makerCheckerMarker = add; // on `process`, since Jest gives its tests other globals
+  process.makerCheckerMarker = onMarker; // on `process`, since Jest gives its tests other globals
   onCall(Socket.prototype, "connect", (words) => {
     const [first, second] = words.flat();
     if (!first?.path) addIfRemote(first?.host ?? second);
@@ -41,13 +43,22 @@ function addIfRemote(host) {
   if (typeof host === "string" && !LOCAL.has(host.toLowerCase()) && !/^(::ffff:)?127\./.test(host)) add("network");
 }
 
-function add(what) {
+/** A marker that runs too often to be followed is reported for no test in particular, and then costs little. */
+function onMarker(name) {
+  const count = hits.get(name) ?? 0;
+  if (count > MAX_HITS) return;
+  hits.set(name, count + 1);
+  add(name, count === MAX_HITS);
+}
+
+function add(what, outsideTests = false) {
   try {
     descriptor ??= openSync(eventsFile, "a");
     if (fstatSync(descriptor).size !== size) written.clear(); // another test may have begun
-    const line = `${stringify({ event: "seen", what, id: vitestTest() })}\n`;
+    const line = `${stringify({ event: "seen", what, id: outsideTests ? "" : vitestTest() })}\n`;
     if (written.has(line)) return;
     written.add(line);
+    if (!outsideTests) hits.set(what, 1);
     writeSync(descriptor, line);
     size = fstatSync(descriptor).size;
   } catch {

@@ -6,19 +6,26 @@ import importlib.machinery
 import importlib.util
 import os
 import sys
-from typing import Any
 
-_MARKER = "maker_checker.marker"
+TYPE_CHECKING = False  # importing `typing` would slow every process
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
 _LOCAL = frozenset({"", "localhost", "0.0.0.0", "::", "::1", os.uname().nodename.lower()})
-_AUDITED = frozenset({_MARKER, "socket.connect", "socket.getaddrinfo", "socket.gethostbyname"})
+_AUDITED = frozenset({"socket.connect", "socket.getaddrinfo", "socket.gethostbyname"})
 _RECORDERS = {"MAKER_CHECKER_TEST_EVENTS": "recording", "MAKER_CHECKER_HTTP_SOCKET": "web.recorder"}
 
 
 def _start() -> None:
     here = os.path.dirname(__file__)  # noqa: PTH120 - importing pathlib would slow every process
     sys.path[:] = [entry for entry in sys.path if entry != here]
-    if events_file := os.environ.get("MAKER_CHECKER_SEEN_EVENTS"):
-        _record_seen(events_file)
+    # A test may start a process with none of our variables.
+    events_file = os.environ.get("MAKER_CHECKER_SEEN_EVENTS") or getattr(sys, "_maker_checker_events", "")
+    add = _seen_writer(events_file)
+    _load("coverage_recorder", [f"{here}/.."], name="_maker_checker_markers")["start"](add)
+    if events_file:
+        _record_network(add)
     if recorders := [module for variable, module in _RECORDERS.items() if variable in os.environ]:
         runner = _load("__main__", [f"{here}/../.."], name="_maker_checker_loader")
         runner["load_package"]()
@@ -27,41 +34,46 @@ def _start() -> None:
     _load("sitecustomize", sys.path, name="sitecustomize")  # the one that this file hides
 
 
-def _record_seen(events_file: str) -> None:
-    """Write a `seen` event when this process tries to reach another machine, or runs a marker."""
+def _seen_writer(events_file: str) -> Callable[[str, bool], None]:
+    """Return a function that writes a `seen` event, once for each test."""
     # Taken now, since tests patch these and fake the file system.
     stat, open_file, write, close, flags = os.stat, os.open, os.write, os.close, os.O_WRONLY | os.O_APPEND
     written: set[str] = set()
     size = 0
+    environment = os.environ
 
-    def add(what: str) -> None:
+    def add(what: str, outside_tests: bool) -> None:
         nonlocal size
-        if stat(events_file).st_size != size:  # another test may have begun
-            written.clear()
-        if what not in written:
-            written.add(what)
-            descriptor = open_file(events_file, flags)
-            write(descriptor, f'{{"event": "seen", "what": "{what}"}}\n'.encode())
-            close(descriptor)
-            size = stat(events_file).st_size
-
-    def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _AUDITED:
-            return
+        # For a worker of pytest-xdist, another process says which test runs, and is late.
+        unknown = outside_tests or ("PYTEST_XDIST_WORKER" in environment and what != "network")
+        owner = ', "id": ""' if unknown else ""
+        line = f'{{"event": "seen", "what": "{what}"{owner}}}\n'
         try:
-            if event == _MARKER:
-                add(arguments[0])
-            elif _is_remote(arguments[1] if event == "socket.connect" else arguments):
-                add("network")
-        except (OSError, IndexError):
+            if stat(events_file).st_size != size:  # another test may have begun
+                written.clear()
+            if line not in written:
+                written.add(line)
+                descriptor = open_file(events_file, flags)
+                write(descriptor, line.encode())
+                close(descriptor)
+                size = stat(events_file).st_size
+        except OSError:
             pass  # an error here would be raised in the project's code
+
+    return add
+
+
+def _record_network(add: Callable[[str, bool], None]) -> None:
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _AUDITED and _is_remote(arguments[1] if event == "socket.connect" else arguments):
+            add("network", False)
 
     sys.addaudithook(hook)
 
 
 def _is_remote(address: object) -> bool:
     """Whether an address, which starts with its host, is on another machine. That of a Unix socket is no tuple."""
-    host = address[0] if isinstance(address, tuple) else None
+    host = address[0] if isinstance(address, tuple) and address else None
     name = host.decode(errors="replace") if isinstance(host, bytes) else host
     return isinstance(name, str) and not (name.lower() in _LOCAL or name.startswith("127."))
 

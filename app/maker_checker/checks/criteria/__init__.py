@@ -98,6 +98,7 @@ def _failing_variants(suspect: Suspect, contexts: Sequence[CheckContext]) -> lis
 
 CHECK = CheckSpec(
     name="criteria",
+    runs_first=True,
     score="functionality",
     run_once=check_criteria,
     not_dismissible="is a criterion of the contract",

@@ -5,7 +5,7 @@ from dataclasses import replace
 from maker_checker.checks import CheckSpec
 from maker_checker.checks.doctests.judging import Doctests, can_matter, judge, request_for, unless_passed
 from maker_checker.execution.context import CheckContext, unless_base_is_broken, with_rerun
-from maker_checker.execution.tests import run_tests
+from maker_checker.execution.head_tests import head_tests
 from maker_checker.verdict.policy import Guidance
 from maker_checker.verdict.results import CheckResult
 
@@ -19,7 +19,7 @@ def check_doctests(context: CheckContext) -> CheckResult:
             base = context.run_on_base(request_for(change.base, project), rerun=rerun)
         result = judge(head, base or Doctests(), change, project)
         if result.findings and project.tests:
-            return replace(result, findings=unless_passed(result, run_tests(context.head)))
+            return replace(result, findings=unless_passed(result, head_tests(context)))
         return result
 
     return unless_base_is_broken(context, "doctests", lambda: with_rerun(compare))

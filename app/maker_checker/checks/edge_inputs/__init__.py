@@ -17,6 +17,7 @@ from maker_checker.checks.edge_inputs.rules import Classifier, Difference
 from maker_checker.checks.edge_inputs.state import cases_showing_state
 from maker_checker.evidence import EvidenceT, NoEvidenceError, Step
 from maker_checker.execution.context import CheckContext, in_parallel, with_rerun
+from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.selection import with_fewer_tests
 from maker_checker.languages.node.changes import ChangedModules
@@ -165,9 +166,14 @@ def _recordings(context: CheckContext, code: ChangedCode) -> tuple[Recording, Re
 
 
 def _record_base(context: CheckContext, code: ChangedCode) -> Recording:
-    """The request says nothing of the change, so that one recording serves every change of that commit."""
+    """Only the tests in edited files can make calls that the head's do not, unless a helper is edited."""
+    if not context.base or not context.base.project.tests:
+        return Recording()
+    edited = {file.old_path for file in code.test_files if any(hunk.removed for hunk in file.hunks)}
+    tests = head_tests(context).results
+    others = [test.id for test in tests if test.path not in edited] if edited <= {test.path for test in tests} else []
     try:
-        return _record(context.base, code.base, []) if context.base else Recording()
+        return _record(context.base, code.base, [], others)
     except NoEvidenceError:
         return Recording(timed_out=True)
 

@@ -13,9 +13,9 @@ from maker_checker.checks.endpoints.scope import application_files, has_applicat
 from maker_checker.contract.replays import parse_replay
 from maker_checker.evidence import Step
 from maker_checker.execution.context import CheckContext, in_parallel, unless_base_is_broken
+from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.runner import Files
-from maker_checker.execution.tests import run_tests
 from maker_checker.languages.results import rerun_command
 from maker_checker.report import CheckStatus
 from maker_checker.verdict.policy import Guidance
@@ -51,12 +51,11 @@ def check_endpoints(context: CheckContext) -> CheckResult:
 
 def _compare(context: CheckContext) -> CheckResult:
     assert context.base
-    # The base chooses the requests, so that its run serves every change to it.
-    base = context.base.run(RecordRequests(context.base.project.tests, probes=_probes(context)))
+    base = _base_traffic(context, context.base)
     if not base.exchanges:
         unchecked = f"What the application answers was not compared, because {_NO_REQUESTS}."
         return CheckResult(_NO_REQUESTS, CheckStatus.SKIPPED, not_checked=(unchecked,))
-    tests = run_tests(context.head)
+    tests = head_tests(context)
     intent = Intent(context.change, context.project, tests.by_id, [each.statement for each in context.rules.criteria])
     runs = _Runs(context.base, context.head, intent, base)
     comparison = runs.first()
@@ -69,6 +68,16 @@ def _compare(context: CheckContext) -> CheckResult:
         return rerun_command(result, tests, project) if result else project.tests or ""
 
     return judge(comparison, found, unconfirmed, intent, command_for)
+
+
+def _base_traffic(context: CheckContext, base: Revision) -> Traffic:
+    """The base chooses the requests, so that its run serves every change to it."""
+    return base.run(RecordRequests(base.project.tests, probes=_probes(context)))
+
+
+def _prepare(context: CheckContext) -> None:
+    if context.base and context.base.project.tests and has_application(context.change, context.project):
+        _base_traffic(context, context.base)
 
 
 def _probes(context: CheckContext) -> list[Key]:
@@ -153,6 +162,7 @@ CHECK = CheckSpec(
     run={"python": check_endpoints, "node": check_endpoints},
     skip=why_skipped,
     cost=8,
+    prepare=_prepare,
     one_cause_per_line=True,
     yields_probes=True,
     fixed_in="code",

@@ -9,7 +9,7 @@ from maker_checker.contract.model import Mode
 from maker_checker.evidence import Step
 from maker_checker.execution.context import CheckContext
 from maker_checker.execution.coverage import NotMeasuredError, coverage_of
-from maker_checker.execution.tests import run_tests
+from maker_checker.execution.head_tests import head_tests
 from maker_checker.languages.instrumentation import EDITED
 from maker_checker.languages.registry import LANGUAGES
 from maker_checker.verdict.policy import Guidance
@@ -31,7 +31,7 @@ def check_mutation(context: CheckContext) -> CheckResult:
         coverage = coverage_of(context)
     except NotMeasuredError as why:
         return skipped(str(why))
-    run = run_tests(context.head)
+    run = head_tests(context)
     reversal = without_the_change(change, project, run, language.instrumentation, language.test_syntax)
     experiments = [*filter(None, [reversal]), *mutants_of(change, project, run, coverage, language.instrumentation)]
     if not experiments:
@@ -43,8 +43,8 @@ def check_mutation(context: CheckContext) -> CheckResult:
 
 
 def budget(suite_seconds: float) -> int:
-    """Time for a few runs of a quick suite. A check runs a long one at least twice, so 40% adds under a quarter."""
-    return round(max(3, min(2 * suite_seconds, 6), 0.4 * suite_seconds))
+    """Time for a few runs of a quick suite, and a quarter of a long one."""
+    return round(max(3, min(2 * suite_seconds, 6), 0.25 * suite_seconds))
 
 
 def _why_skipped(context: CheckContext) -> str | None:

@@ -15,8 +15,9 @@ from maker_checker.checks.tampering.compiling import run_what_compiles
 from maker_checker.checks.tampering.edits import Edits, Overlay
 from maker_checker.checks.tampering.experiment import Cause, Experiment, OutOfBudgetError
 from maker_checker.checks.tampering.rules import Intent, classify, lacks_its_surroundings, needs_experiment
-from maker_checker.execution.context import CheckContext, with_rerun
+from maker_checker.execution.context import CheckContext, in_parallel, with_rerun
 from maker_checker.execution.criteria import evaluate
+from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.tests import run_tests
 from maker_checker.languages.registry import LANGUAGES
@@ -36,7 +37,7 @@ def check_tampering(context: CheckContext) -> CheckResult:
     assert syntax
     if not base_revision or not base_revision.project.tests:
         return skipped("the base has no tests")
-    head = run_tests(context.head)
+    head = head_tests(context)
     if head.compile_errors and not head.has_a_pass:
         return skipped("the head does not compile")
     edits = Edits(context.change, context.project, syntax, (head,))
@@ -44,7 +45,10 @@ def check_tampering(context: CheckContext) -> CheckResult:
         return skipped("the change leaves either the tests or the code as they were")
 
     def compare(rerun: int) -> CheckResult:
-        base, head = run_tests(base_revision, rerun=rerun), run_tests(context.head, rerun=rerun)
+        base, head = in_parallel(
+            lambda: run_tests(base_revision, rerun=rerun),
+            lambda: run_tests(context.head, rerun=rerun) if rerun else head_tests(context),
+        )
         suites = Suites(base, head, replace(edits, runs=(base, head)))
         if judging.ends_early(head) and base.has_a_pass and not judging.ends_early(base):
             return judging.early_end(head, context.project)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from maker_checker.checks import ANY_LANGUAGE, CheckSpec
-from maker_checker.checks.tests import floors, inherited, judging, unreached
-from maker_checker.execution.context import CheckContext
-from maker_checker.execution.coverage import run_with_markers
+from maker_checker.checks.tests import floors, inherited, judging, preview, unreached
+from maker_checker.execution.context import CheckContext, in_parallel
+from maker_checker.execution.head_tests import head_tests, run_with_markers
 from maker_checker.execution.revision import Revision
-from maker_checker.execution.tests import run_tests
+from maker_checker.execution.selection import earlier_push, save_coverage
+from maker_checker.execution.tests import RunTests, run_tests
 from maker_checker.languages.results import TestResult, TestRun
 from maker_checker.languages.suggestions import for_failures
 from maker_checker.report import Finding
@@ -18,7 +19,8 @@ from maker_checker.verdict.results import CheckResult, listed
 def check_tests(context: CheckContext) -> CheckResult:
     if not context.project.tests:
         return judging.without_command(context.project, context.change.head)
-    head = run_tests(context.head)
+    head = head_tests(context)
+    save_coverage(context, head)
     base_revision = context.base if context.base and context.base.project.tests and head.failures else None
     base = run_tests(base_revision) if base_revision else None
     if base and not base.runner and not base.succeeded and not context.base_installs():
@@ -45,6 +47,35 @@ def check_tests(context: CheckContext) -> CheckResult:
     if head.succeeded and (finding := _below_old_floor(context)):
         result = replace(result, findings=(*result.findings, finding))
     return judging.allowing_for_lfs(result, base, context.change)
+
+
+def preview_tests(context: CheckContext) -> CheckResult:
+    """Run the likeliest tests of a long suite by themselves, and confirm their failures as `check_tests` does."""
+    base_revision = context.base
+    if not base_revision or not base_revision.project.tests or not (only := _likeliest(context, base_revision)):
+        return CheckResult("")
+    head = run_tests(context.head, only=only)
+    if not (suspects := [failure for failure in head.failures if not failure.is_command]):
+        return CheckResult("")
+    only = judging.selection(suspects)
+    base, again = in_parallel(
+        lambda: run_tests(base_revision, only=only, rerun=1), lambda: run_tests(context.head, only=only, rerun=1)
+    )
+    passed = {test.id for test in base.passed}
+    suspects = [test for test in judging.still_failing(suspects, again, in_doubt=False) if test.id in passed]
+    return judging.judge(head, base, suspects, context.project)
+
+
+def _likeliest(context: CheckContext, base: Revision) -> list[str]:
+    """Nothing unless the suite is known to be long."""
+    if (earlier := earlier_push(context)) and earlier.seconds < preview.LONG_SUITE_SECONDS:
+        return []
+    tests, total = list(earlier.tests) if earlier else [], earlier.total if earlier else 0
+    run, syntax = base.cached(RunTests(base.project.tests, ())), context.language.test_syntax
+    if run and syntax and run.seconds >= preview.LONG_SUITE_SECONDS:
+        tests += preview.likely_tests(run, context.change, syntax)
+        total = len({test.function for test in run.results})
+    return list(dict.fromkeys(tests))[: int(total * preview.SHARE_OF_SUITE)]
 
 
 def _with_confirmed_failures(revision: Revision, base: TestRun) -> TestRun:
@@ -84,17 +115,14 @@ def _with_what_is_unchecked(
         result = replace(result, not_checked=(*result.not_checked, stopped))
     if syntax and not result.undecided and (paths := unreached.not_compiled(old, change, syntax)):
         return replace(result, undecided=(f"The tests of {listed(paths)} do not compile, on the base either.",))
-    if result.blocks or result.undecided or not syntax or not (markers := context.language.instrumentation):
+    if result.blocks or result.undecided or not syntax or not (marked := run_with_markers(context)):
         return result
-    if not (sources := markers.marked_sources(change, project)):
-        return result
-    marked = run_with_markers(context, sources)
     unknown = "Some tests fail on the base too, and whether the others run the changed code could not be measured."
     if marked.is_lost or marked.timed_out:
         return replace(result, undecided=(unknown,))
     if head.is_broken_in(marked):
         return replace(result, not_checked=(*result.not_checked, unknown))
-    paths = unreached.not_run_by_passing_tests(sources, marked)
+    paths = unreached.not_run_by_passing_tests(marked)
     if not (paths := paths if steps else unreached.left_to_failing_tests(paths, old, marked, change, syntax)):
         return result
     lack, _ = for_failures("\n".join(f"{failure.message}\n{failure.detail}" for failure in old), project)
@@ -135,6 +163,9 @@ CHECK = CheckSpec(
     score="correctness",
     run={ANY_LANGUAGE: check_tests},
     cost=10,
+    runs_first=True,
+    preview=preview_tests,
+    prepare=lambda context: context.base and context.base.project.tests and run_tests(context.base),
     standing_rules=False,
     one_defect_per_subject=True,
     fixed_in="code",

@@ -2,39 +2,32 @@
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from maker_checker.change import Change, FileChange, text_of
 from maker_checker.evidence import excerpt
+from maker_checker.languages.coverage_floors import FLOOR, SETTINGS_FILE, floors_in
 from maker_checker.languages.project import Project
 from maker_checker.languages.results import TestRun
 from maker_checker.report import Finding
 
-_SETTINGS_FILE = re.compile(r"(\.(toml|cfg|ini|json|ya?ml|sh)|rc|Makefile|\.config\.[cm]?[jt]s)$")
-_HAS_FLOOR = re.compile(r"(?i)fail[-_]under|threshold|check-?coverage")
-_FLOOR = re.compile(r"""(under|lines|statements|branches|functions)["']?[ =:]+["']?(\d+(?:\.\d+)?)""")
 _COMPLAINT = re.compile(r"(?im)^.*coverage.*(not reached|not met|not meet|less than).*$")
 
 
 def with_old_floors(change: Change, project: Project) -> dict[str, bytes]:
     """The settings files in which a floor went down, with only those edits reversed."""
     files = [
-        file for file in project.changed_files(change) if _SETTINGS_FILE.search(file.old_path or file.new_path or "")
+        file for file in project.changed_files(change) if SETTINGS_FILE.search(file.old_path or file.new_path or "")
     ]
-    old = _floors(text_of(change.base, file.old_path or "") for file in files)
-    new = _floors(text_of(change.head, file.new_path or "") for file in files)
+    old = floors_in(text_of(change.base, file.old_path or "") for file in files)
+    new = floors_in(text_of(change.head, file.new_path or "") for file in files)
     raised = new - old  # a floor that only moves to another file is in neither difference
     lowered = {(kind, value) for kind, value in old - new if not any(k == kind and v > value for k, v in raised)}
     return {
         file.new_path or file.old_path or "": _reversed(file, change).encode()
         for file in files
-        if lowered & _floors([text_of(change.base, file.old_path or "")]).keys()
+        if lowered & floors_in([text_of(change.base, file.old_path or "")]).keys()
     }
-
-
-def _floors(texts: Iterable[str]) -> Counter[tuple[str, float]]:
-    return Counter((kind, float(n)) for text in texts if _HAS_FLOOR.search(text) for kind, n in _FLOOR.findall(text))
 
 
 def _reversed(file: FileChange, change: Change) -> str:
@@ -42,7 +35,7 @@ def _reversed(file: FileChange, change: Change) -> str:
     new = text_of(change.head, file.new_path or "").split("\n")
     for hunk in reversed(file.hunks):
         removed = old[hunk.old_start - 1 :][: hunk.removed]
-        if any(map(_FLOOR.search, removed)):
+        if any(map(FLOOR.search, removed)):
             start = hunk.new_start - 1 if hunk.added else hunk.new_start
             new[start : start + len(hunk.added)] = removed
     return "\n".join(new)

@@ -8,9 +8,8 @@ from pathlib import PurePosixPath
 
 from maker_checker.change import Change, Tree, text_of
 from maker_checker.languages import TestSyntax
-from maker_checker.languages.instrumentation import Marked
 from maker_checker.languages.project import Project
-from maker_checker.languages.results import TestResult, TestRun
+from maker_checker.languages.results import MarkedFile, TestResult, TestRun
 from maker_checker.util.text import short_hash
 
 _PACKAGE_SCRIPT = re.compile(r"(?:npm|pnpm|yarn|bun)(?: run)? ([\w:.-]+)")
@@ -37,16 +36,22 @@ def not_compiled(failures: Sequence[TestResult], change: Change, syntax: TestSyn
     return sorted(path for path in change.paths if syntax.is_source(path) and PurePosixPath(path).parent in folders)
 
 
-def not_run_by_passing_tests(sources: Mapping[str, Marked], marked: TestRun) -> list[str]:
+def not_run_by_passing_tests(marked: TestRun) -> list[str]:
     """`marked` is the run with markers."""
     passing = {*marked.seen_outside_tests, *(name for test in marked.passed for name in test.seen)}
     loaded = _files_of(passing.union(*(test.seen for test in marked.results)))
 
-    def is_run(name: str, source: Marked) -> bool:
-        own = {f"{name}:{line}" for line in source.statements} or {name}
-        return not own.isdisjoint(passing) if source.in_functions else name in loaded
+    def is_run(name: str, file: MarkedFile) -> bool:
+        return any(f"{name}:{line}" in passing for line in file.in_functions) if file.in_functions else name in loaded
 
-    return [path for path, source in sources.items() if not is_run(short_hash(path), source)]
+    return [path for path, file in marked.marked.items() if file.changes_code and not is_run(short_hash(path), file)]
+
+
+def _changed_parts(marked: TestRun) -> Iterator[str]:
+    """The markers of changed code that failing tests run. Loading a file runs only its top-level code."""
+    top_level = {short_hash(path) for path, file in marked.marked.items() if not file.in_functions}
+    seen = (name for test in marked.failures for name in test.seen)
+    return (name for name in seen if name in top_level or name.rpartition(":")[2].isdigit())
 
 
 def _files_of(markers: Iterable[str]) -> set[str]:
@@ -57,7 +62,7 @@ def left_to_failing_tests(
     paths: Sequence[str], failures: Sequence[TestResult], marked: TestRun, change: Change, syntax: TestSyntax
 ) -> list[str]:
     """The files that a failing test runs, or may have been about to run when an error stopped it."""
-    ran = _files_of(name for test in marked.failures for name in test.seen)
+    ran = _files_of(_changed_parts(marked))
     stopped = [failure for failure in failures if failure.exception != "AssertionError" or failure.outcome == "error"]
     starts = {failure.path for failure in stopped}
     if not starts & change.paths:  # an old test cannot be about code that is only added

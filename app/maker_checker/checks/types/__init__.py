@@ -55,6 +55,12 @@ def check_types(context: CheckContext) -> CheckResult:
     return unless_base_is_broken(context, "types", lambda: with_rerun(compare))
 
 
+def _prepare(context: CheckContext) -> None:
+    checker, tree = context.language.type_checker, context.change.base
+    if check := checker.find(tree, tree, context.project):
+        context.run_on_base(checker.step(check.command))
+
+
 def _settings_with_base_rules(context: CheckContext, check: TypeCheck) -> dict[str, bytes | None]:
     """The edits that give the head the base's rules, but leave it its own language version and module paths."""
     change, tool = context.change, mypy.PYRIGHT if "pyright" in check.command else mypy.MYPY
@@ -74,6 +80,7 @@ CHECK = CheckSpec(
     score="correctness",
     run={ANY_LANGUAGE: check_types},
     cost=6,
+    prepare=_prepare,
     guidance=Guidance(
         "Type errors",
         "The type checker found an error that the base does not have.",

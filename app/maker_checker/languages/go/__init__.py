@@ -66,6 +66,7 @@ LANGUAGE: Language = Language(
     type_checker=compiler("go build ./..."),
     test_syntax=TEST_SYNTAX,
     virtual_env=False,
+    compiles=True,
     variables={"GOPATH": "{home}/go", "GOCACHE": "{home}/.cache/go-build"},
     # The module proxy redirects to the last of these for large modules.
     registry_hosts=("proxy.golang.org", "sum.golang.org", "storage.googleapis.com"),

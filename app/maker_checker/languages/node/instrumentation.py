@@ -31,12 +31,12 @@ def _marker(name: str) -> str:
 def _mark(text: str, lines: Collection[int], name: str) -> Marked | None:
     rows = text.split("\n")
     changed = {line - 1 for line in lines if line <= len(rows) and not _NO_CODE.fullmatch(rows[line - 1])}
-    if not changed or not _RUNS.search(text):
+    if not changed or not _RUNS.search(text) or (root := parse(text)).has_error:
         return None
-    source, insertions, statements = text.encode(), [], {}
-    for node in _changed_statements(parse(text), changed):
+    source, insertions, statements = text.encode(), [], set()
+    for node in _changed_statements(root, changed):
         line = node.start_point[0] + 1
-        statements[line] = line
+        statements.add(line)
         marker = _marker(f"{name}:{line}")
         if node.type not in _STATEMENTS:
             before, after = f"({marker}, ", ")"
@@ -48,7 +48,7 @@ def _mark(text: str, lines: Collection[int], name: str) -> Marked | None:
         insertions += [(node.start_byte, 1, -node.end_byte, before), (node.end_byte, 0, -node.start_byte, after)]
     for place, *_, insertion in sorted(insertions, reverse=True):
         source = source[:place] + insertion.encode() + source[place:]
-    return Marked(f"{source.decode()}\n;{_marker(name)};\n", bool(statements), statements)
+    return Marked(f"{source.decode()}\n;{_marker(name)};\n", frozenset(statements))
 
 
 def _changed_statements(root: Node, rows: Collection[int]) -> list[Node]:

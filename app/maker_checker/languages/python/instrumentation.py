@@ -2,10 +2,10 @@
 
 import ast
 import copy
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 
-from maker_checker.languages.instrumentation import EDITED, NOT_WORTH_TESTING, Instrumentation, Marked, Mutant
+from maker_checker.languages.instrumentation import EDITED, NOT_WORTH_TESTING, Instrumentation, Mutant
 from maker_checker.languages.python.layout import layout_of
 from maker_checker.languages.python.metadata import parse_python
 
@@ -17,36 +17,7 @@ _OPPOSITE: dict[type, type] = {ast.Div: ast.Mult} | {a: b for pair in _PAIRS for
 
 
 def _marker(name: str) -> str:
-    return f"__import__('sys').audit('maker_checker.marker', {name!r})"
-
-
-def _mark(text: str, lines: Collection[int], name: str) -> Marked | None:
-    module, marker = parse_python(text), _marker(name)
-    functions = [node for node in ast.walk(module) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
-
-    def is_changed(node: ast.stmt) -> bool:
-        body = getattr(node, "body", None)
-        last = max(body[0].lineno - 1, node.lineno) if body else node.end_lineno or node.lineno
-        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-        return not is_docstring and any(line in lines for line in range(node.lineno, last + 1))
-
-    inside = {
-        node
-        for function in functions
-        for node in ast.walk(function)
-        if isinstance(node, ast.stmt) and node is not function and is_changed(node)
-    }
-    # A function whose body is `...` only declares a signature, and no test could run it.
-    inside |= {each.body[-1] for each in functions if is_changed(each) and ast.unparse(each.body[-1]) != "..."}
-    if not inside:
-        changes_code = any(isinstance(node, ast.stmt) and is_changed(node) for node in ast.walk(module))
-        return Marked(f"{text}\n{marker}\n", in_functions=False) if changes_code else None
-    statement = ast.parse(marker).body[0]
-    for node in list(ast.walk(module)):
-        for part in ("body", "orelse", "finalbody"):
-            if isinstance(block := getattr(node, part, None), list):
-                block[:] = [each for old in block for each in ([statement, old] if old in inside else [old])]
-    return Marked(ast.unparse(module), in_functions=True)
+    return f"_maker_checker_markers[{name!r}]"  # the runner puts it among the built-in names
 
 
 def _mutants(text: str) -> Iterator[Mutant]:
@@ -118,6 +89,5 @@ def _without_effect(node: ast.expr | ast.stmt) -> tuple[ast.expr | ast.stmt, str
 INSTRUMENTATION = Instrumentation(
     modules=lambda tree, project: layout_of(tree, project).modules.values(),
     marker=_marker,
-    mark=_mark,
     mutants=_mutants,
 )

@@ -74,6 +74,7 @@ LANGUAGE: Language = Language(
     type_checker=compiler("cargo build --workspace --message-format=short --color=never"),
     test_syntax=TEST_SYNTAX,
     virtual_env=False,
+    compiles=True,
     variables={"CARGO_HOME": "{home}/.cargo", "CARGO_INCREMENTAL": "0"},
     registry_hosts=("index.crates.io", "static.crates.io"),
 )
