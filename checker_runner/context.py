@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ class Context(NamedTuple):
     preload: str | None
     deadline: float
     """A `time.monotonic()` value just before the sandbox's time limit, so that a step can still report."""
+    variables: Collection[str] = ()
+    """Those that the project itself sets."""
 
     @property
     def seconds_left(self) -> float:

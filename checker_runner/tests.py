@@ -31,6 +31,7 @@ MAX_DETAILED_FAILURES = 200
 _BY_SEVERITY = ("passed", "xfailed", "skipped", "error", "failed")
 _LISTED_COMMAND = re.compile(r"\{ (.*?)\n\}(?: && (?=\{ )|\Z)", re.DOTALL)
 """A contract's list of commands arrives as `{ FIRST\\n} && { SECOND\\n}`."""
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _END_OF_COMMAND = "[end of command {}]"
 _FRAME = re.compile(
     r"""^(?:( +at )(?:async )?(?:[^/\n]*? \()?(file://)?| *File ")?([^\s:"][^\n:"]{0,250})(?::|", line )(\d{1,7})""",
@@ -67,7 +68,10 @@ def run_tests(command: str, context: Context, only: Sequence[str] = (), skip: Se
     commands = _listed_commands(command)
     started, written_since = time.monotonic(), events.stat().st_mtime
     script = _script_for(commands, events) if commands else command
+    if "NO_COLOR" not in context.variables:
+        os.environ.pop("NO_COLOR", None)  # CI does not set it, and a program that prints colours tests them
     whole = run_shell(script, context.seconds_left, env=env, keep=MAX_STEP_OUTPUT_BYTES)
+    whole = whole._replace(output=_COLOUR.sub("", whole.output))
     done, last = whole.shortened(), {"event": "command", "exit_code": whole.exit_code}
     run = {**done._asdict(), **_summarise_events(with_tap_results(chain(read_events(events), [last])), context)}
     if not run["runner"]:
@@ -148,6 +152,7 @@ def _summarise_events(events: Iterable[Json], context: Context) -> Json:
             running[event["id"]] = event
         elif kind == "result":
             running.pop(event["id"], None)
+            event.update({key: _COLOUR.sub("", event[key]) for key in ("message", "detail") if event.get(key)})
             failures += bool(event.get("detail"))
             if failures > MAX_DETAILED_FAILURES:
                 event.pop("detail", None)

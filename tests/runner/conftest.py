@@ -40,6 +40,7 @@ class Project:
             "PATH": f"{self.python.parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(self.root.parent),
             "TMPDIR": str(self.root.parent),
+            "NO_COLOR": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
         argv = [self.python, "-I", CHECKOUT / "checker_runner/__main__.py", step]

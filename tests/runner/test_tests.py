@@ -95,3 +95,10 @@ def test_every_command_of_a_list_runs_in_one_shell(project):
     assert [each["has_failing_tests"] for each in run["commands"]] == [False, True, False, False, False]
     assert (run["exit_code"], run["commands"][2]["output"].strip()) == (1, "hi")
     assert run["results"][0]["raised_at"] == {"path": "inner/test_cart.py", "line": 3}
+
+
+def test_tests_see_no_color_only_if_the_project_sets_it_and_colours_are_not_kept(project):
+    command = r"""printf '\033[31m%s\033[0m' "${NO_COLOR-unset}" """
+
+    assert project.observe("tests", {"command": command})["output"] == "unset"
+    assert project.observe("tests", {"command": command}, env={"NO_COLOR": "yes"})["output"] == "yes"

@@ -7,9 +7,8 @@ linter reads the code, so a failure counts only if it is also seen without marke
 from collections.abc import Collection, Mapping
 
 from maker_checker.contract.model import Mode
-from maker_checker.evidence import NoEvidenceError
 from maker_checker.execution.context import CheckContext
-from maker_checker.execution.tests import RunTestsWithMarkers, run_tests
+from maker_checker.execution.tests import RunTestsWithMarkers, run_tests, with_test_command
 from maker_checker.languages.coverage_floors import has_floor
 from maker_checker.languages.instrumentation import changed_lines
 from maker_checker.languages.python.layout import Layout
@@ -50,10 +49,8 @@ def _run_marked(context: CheckContext) -> TestRun | None:
     if not sources and not to_mark:
         return None
     files = {path: source.text.encode() for path, source in sources.items()}
-    try:
-        run = context.head.run(RunTestsWithMarkers(context.project.tests, to_mark), files=files)
-    except NoEvidenceError as error:
-        run = TestRun.lost(error)
+    head = context.head
+    run = with_test_command(head, lambda command: head.run(RunTestsWithMarkers(command, to_mark), files=files))
     ours = {
         path: MarkedFile(statements={line: line for line in each.lines}, markers=each.lines, in_functions=each.lines)
         for path, each in sources.items()

@@ -1,6 +1,6 @@
 """Run a project's tests. Several checks need the same run, which happens only once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from maker_checker.evidence import NoEvidenceError, Step
 from maker_checker.execution.revision import Revision
@@ -25,10 +25,12 @@ def run_tests(
     revision: Revision, *, only: Sequence[str] = (), files: Files | None = None, rerun: int = 0, cache: bool = True
 ) -> TestRun:
     """A run that gives no evidence counts as one that failed."""
+    return with_test_command(
+        revision, lambda command: revision.run(RunTests(command, only), files=files, rerun=rerun, cache=cache)
+    )
 
-    def run(command: str | None) -> TestRun:
-        return revision.run(RunTests(command, only), files=files, rerun=rerun, cache=cache)
 
+def with_test_command(revision: Revision, run: Callable[[str | None], TestRun]) -> TestRun:
     try:
         whole = run(revision.project.tests)
         if whole.succeeded or whole.runner or whole.timed_out:

@@ -13,13 +13,8 @@ from maker_checker.sandbox.interface import RUNNER, TOOLS, Access, Command, Exit
 from maker_checker.settings import PREFIX
 
 _UV_VERSION = "0.13.15"
-_OLD_PYTHON, _NEW_PYTHON = "; python_version < '3.10'", "; python_version >= '3.10'"
-_REQUIREMENTS = {
-    "ruff": ["ruff==0.17.8"],
-    "mypy": [f"mypy==2.5.0{_NEW_PYTHON}", f"mypy==1.19.1{_OLD_PYTHON}"],
-    "coverage": [f"coverage==7.18.0{_NEW_PYTHON}", f"coverage==7.10.7{_OLD_PYTHON}"],
-    "pip": [f"pip==26.3.1{_NEW_PYTHON}", f"pip==26.0.1{_OLD_PYTHON}"],
-}
+_VERSIONS = {"ruff": "0.17.8", "mypy": "2.5.0", "coverage": "7.18.0", "pip": "26.3.1"}
+"""A Python that is too old for one of these gets the last release that supports it."""
 _NEEDS_NO_BYTECODE = r"^mypy/mypyc?/(?!__)"  # it ships compiled to C
 
 
@@ -76,10 +71,10 @@ def _install_script(python: str) -> str:
     """Return a shell script that installs the tools in parallel."""
     install = shlex.join(["bin/uv", "pip", "install", "--quiet", "--no-config", "--python", python])
     lines = [f"cd {TOOLS}", shlex.join([python, "-I", f"{SUPERVISOR}/inside/fetch_uv.py", _UV_VERSION, "bin"])]
-    for name, requirements in _REQUIREMENTS.items():
+    for name, version in _VERSIONS.items():
         compiled = shlex.join([python, "-I", "-m", "compileall", "-q", "-x", _NEEDS_NO_BYTECODE, name])
-        lines.append(f"({install} --target {name} {shlex.join(requirements)} && {compiled}) & {name}=$!")
-    lines += [f"wait ${name}" for name in _REQUIREMENTS]
+        lines.append(f"({install} --target {name} '{name}<={version}' && {compiled}) & {name}=$!")
+    lines += [f"wait ${name}" for name in _VERSIONS]
     lines += ["mv ruff/bin/ruff bin", "rm -r ruff"]
     lines += [shlex.join(["ln", "-s", python, f"bin/{name}"]) for name in ("python", "python3")]
     return "\n".join(lines)
