@@ -41,7 +41,7 @@ def _observe(step: str, envelope: Json) -> Json:
         tools=Path(envelope["tools"]),
         preload=envelope["preload"],
         deadline=time.monotonic() + envelope["seconds"],
-        variables=envelope["env"],
+        variables=list(envelope["env"]),
     )
     os.environ.update(envelope["env"])
     for path, content in envelope["files"].items():

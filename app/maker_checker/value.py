@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 class Value(BaseModel):
     """An immutable value that survives a trip through JSON."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)  # a command uses few of the many kinds
 
     def but(self, **changes: object) -> Self:
         copy = self.model_copy(update=changes)

@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs only when it runs, so that `--help` stays quick."""
 
+import gc
 import os
 import sys
 from collections import Counter
@@ -151,7 +152,8 @@ def make(
     yes: Annotated[bool, typer.Option("--yes", help="Confirm a drafted contract without being asked.")] = False,
 ) -> None:
     """Have a coding agent do a task on a new branch. Each attempt is checked; exit codes are those of `check`."""
-    from maker_checker.cli.terminal import conversation, print_report
+    from maker_checker.cli.conversation import conversation
+    from maker_checker.cli.terminal import print_report
     from maker_checker.maker.local import LocalMake, make_locally
 
     with conversation(confirmed=yes) as person:
@@ -275,6 +277,7 @@ app.command()(replay)
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # the default spends a sixth of the start on modules, which are never garbage
     try:
         app()
     except UserError as error:

@@ -1,4 +1,4 @@
-"""Progress, questions and reports in the terminal. Only the report goes to standard output."""
+"""Progress and reports in the terminal. Only the report goes to standard output."""
 
 import sys
 import threading
@@ -10,14 +10,13 @@ from rich.text import Text
 
 from maker_checker.execution.log import StepRecord
 from maker_checker.git.repository import Repository
-from maker_checker.maker.local import UserInterface
 from maker_checker.pipeline.recorder import RunRecorder
 from maker_checker.pipeline.request import CheckOutcome
 from maker_checker.pipeline.side_by_side import side_by_side
 from maker_checker.render.markdown import render_markdown
 from maker_checker.render.page import Page, render_page
 from maker_checker.render.page.model import RunDetails, SideBySide, StepView
-from maker_checker.render.safe import one_line, plain
+from maker_checker.render.safe import one_line
 from maker_checker.render.sarif import render_sarif
 from maker_checker.render.terminal import render_text
 from maker_checker.report import Finding, Report
@@ -92,26 +91,3 @@ def print_report(report: Report, output_format: str, details: RunDetails | None 
         text = render_text(report, min(console.width, 120), console.is_terminal and not console.no_color)
     sys.stdout.buffer.write(text.rstrip("\n").encode(errors="replace") + b"\n")
     sys.stdout.flush()
-
-
-@contextmanager
-def conversation(*, confirmed: bool) -> Iterator[UserInterface]:
-    console = Console(stderr=True, soft_wrap=True)
-    status = console.status("Starting the sandbox")
-
-    def confirm(draft: str) -> bool:
-        status.stop()
-        console.print(Text(f"A model drafted this sprint contract:\n\n{plain(draft)}"))
-        if not confirmed:
-            console.print(Text("Is the task done when these criteria hold? [y/N] "), end="")
-        agreed = confirmed or sys.stdin.readline().strip().lower() in ("y", "yes")
-        console.print()
-        status.start()
-        return agreed
-
-    with status:
-        yield UserInterface(
-            tell=lambda line: console.print(Text(one_line(line))),
-            progress=lambda step: status.update(Text(f"Working: {one_line(step, 100)}")),
-            confirm=confirm,
-        )

@@ -66,8 +66,8 @@ def run_search(folder: str) -> None:
     job = json.loads(Path(folder, "job").read_text())
     log = EventLog(f"{folder}/cases")
     search = pkgutil.resolve_name(f"{__package__}.{_SEARCHES[job['request']['search']]}")
-    root, project, tools, preload, deadline = job["context"]
-    enter_project(job["request"]["roots"], Context(Path(root), Path(project), Path(tools), preload, deadline))
+    root, project, tools, *rest = job["context"]
+    enter_project(job["request"]["roots"], Context(Path(root), Path(project), Path(tools), *rest))
     log.add("start")
     try:
         for run in search(job["request"]):
