@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,8 +27,8 @@ class Context(NamedTuple):
     preload: str | None
     deadline: float
     """A `time.monotonic()` value just before the sandbox's time limit, so that a step can still report."""
-    variables: Collection[str] = ()
-    """Those that the project itself sets."""
+    sets_no_color: bool = False
+    """Whether the project itself sets `NO_COLOR`."""
 
     @property
     def seconds_left(self) -> float:

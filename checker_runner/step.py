@@ -41,7 +41,7 @@ def _observe(step: str, envelope: Json) -> Json:
         tools=Path(envelope["tools"]),
         preload=envelope["preload"],
         deadline=time.monotonic() + envelope["seconds"],
-        variables=list(envelope["env"]),
+        sets_no_color="NO_COLOR" in envelope["env"],
     )
     os.environ.update(envelope["env"])
     for path, content in envelope["files"].items():

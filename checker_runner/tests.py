@@ -68,7 +68,7 @@ def run_tests(command: str, context: Context, only: Sequence[str] = (), skip: Se
     commands = _listed_commands(command)
     started, written_since = time.monotonic(), events.stat().st_mtime
     script = _script_for(commands, events) if commands else command
-    if "NO_COLOR" not in context.variables:
+    if not context.sets_no_color:
         os.environ.pop("NO_COLOR", None)  # CI does not set it, and a program that prints colours tests them
     whole = run_shell(script, context.seconds_left, env=env, keep=MAX_STEP_OUTPUT_BYTES)
     whole = whole._replace(output=_COLOUR.sub("", whole.output))

@@ -20,7 +20,7 @@ from .round_trips import as_round_trip, copies, suits_inverse, with_inverses
 from .running import import_names
 from .signatures import UNDECLARED, Call, CallCollector, example_call, hint_allows
 from .source import NOT_LITERAL, SourceWriter, UnwritableError, literal_value, replace_node, short_repr
-from .variations import Words, copy_and_str_cases, interleaved, variations
+from .variations import Words, copy_and_str_cases, interleaved, through_overrides, variations
 from .worker import OutOfCallsError
 
 _SHARE_FOR_RECORDED_CALLS = 0.5
@@ -29,6 +29,7 @@ _MAX_REDUNDANT_SEEDS = 2
 _MAX_SHRUNK_PER_FAILURE = 2
 _MAX_VARIATIONS = 5000
 _MAX_INVERSES = 8
+_MAX_OVERRIDES = 200
 _MAX_SHRINK_TRIES = 80
 _CALL_NODES = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Attribute, ast.Subscript)
 _VALUE_NODES = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
@@ -53,6 +54,9 @@ def explore(request: Json) -> Iterator[Json]:
     uncalled = [(module, name) for module, name in request["entries"] if f"{module}.{name}" not in seeds.entries]
     originals = [*seeds.cases, *filter(None, (_seed_from_hints(module, name, runner) for module, name in uncalled))]
     originals += itertools.islice(with_inverses(request["calls"], runner), _MAX_INVERSES)
+    for case in itertools.islice(through_overrides(seeds.cases, request.get("subclasses", ())), _MAX_OVERRIDES):
+        if (outcome := runner.run(case)).get("exception") == "TypeError":
+            yield {"case": case, "outcome": outcome}
     failures: Counter[tuple[str, str]] = Counter()
     for case, outcome in _run_variations(originals, request["words"], runner):
         if "inverse" in case:

@@ -36,11 +36,12 @@ def observe(request: Request, context: Context) -> Json:
     run_at_startup("calls", code_to_call("edges.recorder", "start", str(settings)))
     deadline = min(context.deadline, time.monotonic() + request["seconds"] * _WALL_SECONDS_PER_CPU_SECOND)
     run = run_tests(request["command"], context._replace(deadline=deadline), skip=request["spared"])
-    events: dict[str, dict[str, Json]] = {"call": {}, "raised": {}, "out of time": {}}
+    events: dict[str, dict[str, Json]] = {"call": {}, "caller": {}, "raised": {}, "out of time": {}}
     for event in read_events(log):
         events[event.pop("event")].setdefault(json.dumps(event), event)
     return {
         "calls": list(events["call"].values())[:MAX_CALLS],
+        "callers": list(events["caller"].values()),
         "raised": list(events["raised"].values()),
         "failing": failing_ids(run),
         "timed_out": run["timed_out"] or bool(events["out of time"]),

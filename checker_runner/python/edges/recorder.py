@@ -12,16 +12,17 @@ import os
 import sys
 import time
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from ...context import Json
-from ...events import EventLog
+from ...events import TEST_LISTENERS, EventLog
 from .source import SPECIAL_METHOD_SYNTAX, CallHistory, SourceLine, as_case
 
 _MAX_PER_FUNCTION = 500
+_MAX_CALLERS = 3
 _MAX_PER_CALL_SITE = 150
 """The limit for one function from one line of a test, so that a large table leaves room for later tests."""
 _MAX_TRIES_PER_CALL_SITE = 500
@@ -53,17 +54,21 @@ class CallRecorder:
         self._logged: set[object] = set()
         self._cpu_seconds = settings["seconds"]
         self._print, self._clock = print, time.process_time
+        self._test = ""
+        self._callers: dict[str, set[str]] = defaultdict(set)
+        TEST_LISTENERS.append(lambda test, _file: setattr(self, "_test", test))
 
     @contextlib.contextmanager
     def record_call(self, callee: Callee, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[list[Any]]:
         """Record the call made inside the block. The caller appends the call's result to the yielded list."""
         caller = self._caller()
-        direct = caller is not None and caller.f_globals.get("__name__") not in self.modules
+        direct = self._is_direct(caller)
         call_site = (callee.entry, caller.f_code, caller.f_lineno) if caller else callee.entry
         self._tries[call_site] += 1
         wanted = self._tries[call_site] <= _MAX_TRIES_PER_CALL_SITE
         if direct:
             self._stop_if_enough(caller, call_site)
+            self._log_caller(callee.entry)
         line = self._line(callee, args, kwargs) if wanted and (direct or callee.entry in self.changed) else None
         results: list[Any] = []
         try:
@@ -76,6 +81,15 @@ class CallRecorder:
             self._log_call(line, callee, call_site, direct=direct, captured=self._output_is_captured(caller))
             if direct and results:
                 self._track_objects(line, callee, args, results[0])
+
+    def _is_direct(self, caller: FrameType | None) -> bool:
+        return caller is not None and caller.f_globals.get("__name__") not in self.modules
+
+    def _log_caller(self, entry: str) -> None:
+        tests = self._callers[entry]
+        if self._test and entry in self.changed and len(tests) < _MAX_CALLERS and self._test not in tests:
+            tests.add(self._test)
+            self._log.add("caller", entry=entry, test=self._test)
 
     def _stop_if_enough(self, caller: FrameType | None, call_site: object) -> None:
         """End the run when its time is up, and skip a test that has made enough calls. This run gives no verdict."""
@@ -139,12 +153,12 @@ class CallRecorder:
 
 
 def start(settings_file: str) -> None:
-    if not any(isinstance(finder, _WrappingFinder) for finder in sys.meta_path):
+    if not any(isinstance(finder, WrappingFinder) for finder in sys.meta_path):
         with open(settings_file, encoding="utf-8") as settings:  # noqa: PTH123 - pathlib would slow every process
-            sys.meta_path.insert(0, _WrappingFinder(CallRecorder(json.load(settings))))
+            sys.meta_path.insert(0, WrappingFinder(CallRecorder(json.load(settings))))
 
 
-class _WrappingFinder:
+class WrappingFinder:
     def __init__(self, recorder: CallRecorder) -> None:
         self._recorder = recorder
 

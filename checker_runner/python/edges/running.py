@@ -34,7 +34,7 @@ from .worker import OutOfTimeError
 CPU_SECONDS_PER_CASE = 1
 _WAITING_SECONDS_PER_CASE = 10
 _BYTES_PER_CASE = 512 * 2**20
-_WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT
+WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _SIDE_EFFECT_EVENTS = {
     *(f"os.{name}" for name in ("remove", "rename", "rmdir", "mkdir", "chmod", "chown", "link", "symlink", "utime")),
     *(f"os.{name}" for name in ("truncate", "chdir", "system", "exec", "fork", "posix_spawn", "kill", "killpg")),
@@ -101,7 +101,7 @@ class SideEffectGuard:
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if self._active and (
             event in _SIDE_EFFECT_EVENTS
-            or (event == "open" and args[2] & _WRITE_FLAGS and args[0] != os.devnull)
+            or (event == "open" and args[2] & WRITE_FLAGS and args[0] != os.devnull)
             or (event == "sqlite3.connect" and "memory" not in str(args[0]))
         ):
             self._stop("effects")
@@ -140,22 +140,22 @@ class CapturedOutput(io.TextIOWrapper):
 class CaseRunner:
     """Runs cases in this process until the request's CPU time is used up."""
 
-    def __init__(self, request: Json) -> None:
+    def __init__(self, request: Json, guard: SideEffectGuard | None = None) -> None:
         self.modules = frozenset(request["modules"])
         self._seed = request["seed"]
         self._seconds: float = request["seconds"]
         self._spent = 0.0
-        self._guard = SideEffectGuard()
+        self._guard = guard or SideEffectGuard()
         self._output = CapturedOutput(self.modules)
         sys.stdout = self._output
         logging.disable()
         warnings.simplefilter("ignore")
 
-    def run(self, case: Json, observer: Observer | None = None, tracer: Any = None) -> Json:
+    def run(self, case: Json, observer: Observer | None = None, tracer: Any = None, given: Json | None = None) -> Json:
         """Run a case and return its outcome. `observer` sees each statement first. Raises `OutOfTimeError`."""
         if self._spent >= self._seconds:
             raise OutOfTimeError
-        names = import_names(case["imports"])
+        names = given or import_names(case["imports"])
         if names is None:
             return {"ending": "missing"}
         started = time.process_time()

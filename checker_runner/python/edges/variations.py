@@ -3,6 +3,7 @@
 import ast
 import inspect
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, Union
 
@@ -49,7 +50,7 @@ def _vary_argument(
     case: Json, node: ast.expr, parameter: inspect.Parameter, words: Words, modules: frozenset[str]
 ) -> Iterator[Json]:
     value, hint = literal_value(node), parameter.annotation
-    is_option = isinstance(parameter.default, str) and parameter.default.replace("-", "_").isidentifier()
+    option = "option" if is_option(parameter) else ""
 
     def change(text: str, doubt: str = "", imports: Iterable[str] = ()) -> Json:
         return {
@@ -60,7 +61,7 @@ def _vary_argument(
 
     if value is not NOT_LITERAL:
         for edge, valid in edge_values(value, hint, words):
-            yield change(short_repr(edge), "type" if not valid else "option" if is_option else "")
+            yield change(short_repr(edge), "type" if not valid else option)
     elif isinstance(node, ast.List):
         for items in ([], node.elts[:1]):
             yield change(f"[{', '.join(map(ast.unparse, items))}]")
@@ -71,7 +72,12 @@ def _vary_argument(
     writer = SourceWriter(modules)
     for text in _values_from_hint(hint, writer):
         imports = [name for name in writer.imports if local_name(name) in text]
-        yield change(text, "option" if is_option else "", imports)
+        yield change(text, option, imports)
+
+
+def is_option(parameter: inspect.Parameter) -> bool:
+    """Tell whether its default is one word, so that only a few other words may be meant."""
+    return isinstance(parameter.default, str) and parameter.default.replace("-", "_").isidentifier()
 
 
 def _pass_omitted_parameters(case: Json, call: Call, modules: frozenset[str]) -> Iterator[Json]:
@@ -108,6 +114,15 @@ def _through_subclass(case: Json, call: Call) -> Json:
         f"        super().__init__({', '.join([*positional, *(f'{name}={name}' for name in named)])})\n"
     )
     return {"code": code + replace_node(case["code"], call.node.func, "Subclass")}
+
+
+def through_overrides(cases: Sequence[Json], subclasses: Sequence[Sequence[str]]) -> Iterator[Json]:
+    """Yield cases that make a class's objects from a `Subclass`. Each is given as the class's name and its source."""
+    for owner, source in subclasses:
+        for case in cases:
+            code, count = re.subn(rf"(^|= ){owner}\(", r"\1Subclass(", case["code"], flags=re.MULTILINE)
+            if count:
+                yield {**case, "code": source + code, "varied": True, "doubt": "override"}
 
 
 def copy_and_str_cases(case: Json) -> Iterator[Json]:

@@ -29,6 +29,7 @@ class _OptionalKeys(TypedDict, total=False):
     spans: dict[str, list[list[int]]]
     words: list[Union[str, float]]
     examples: list[str]
+    subclasses: list[list[str]]
     probes: list[str]
     cases: list[Json]
     apart: bool

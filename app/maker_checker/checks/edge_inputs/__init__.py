@@ -12,7 +12,9 @@ from maker_checker.checks import CheckSpec
 from maker_checker.checks.edge_inputs import judging, silenced, stubs
 from maker_checker.checks.edge_inputs.evidence import Case, Exploration, Outcome, Pair, Recording, Replay, Watched
 from maker_checker.checks.edge_inputs.guarantees import documented_calls, documents_of
+from maker_checker.checks.edge_inputs.in_tests import InTests, reproduction
 from maker_checker.checks.edge_inputs.node.search import Search
+from maker_checker.checks.edge_inputs.overrides import overriding_subclasses
 from maker_checker.checks.edge_inputs.rules import Classifier, Difference
 from maker_checker.checks.edge_inputs.state import cases_showing_state
 from maker_checker.evidence import EvidenceT, NoEvidenceError, Step
@@ -56,6 +58,7 @@ class Explore(_Search[Exploration]):
     spans: Mapping[str, Sequence[tuple[int, int]]]
     words: Sequence[str | int | float]
     examples: Sequence[str]
+    subclasses: Sequence[tuple[str, str]] = ()
     search: str = "explore"
 
 
@@ -105,8 +108,14 @@ def _search(context: CheckContext) -> CheckResult:
     layout, calls = code.head.layout, judging.calls_to_vary(head, base)
     entries = [(function.module, function.qualname) for function in code.entries]
     cases, examples = [case.model_dump() for case in calls], documented_calls(documents_of(code.change, code.project))
-    explored = context.head.run(Explore(layout.roots, layout.modules, cases, entries, code.spans, code.words, examples))
-    return _judge(context, code, explored, head, {judging.Gap.RECORDING} if head.timed_out or base.timed_out else set())
+    subclasses = list(overriding_subclasses(code))
+    step = Explore(layout.roots, layout.modules, cases, entries, code.spans, code.words, examples, subclasses)
+    explored, gaps = context.head.run(step), {judging.Gap.RECORDING} if head.timed_out or base.timed_out else set()
+    try:
+        in_tests = InTests(code, context.base, context.head).pairs(head, explored)
+    except NoEvidenceError:
+        in_tests, gaps = [], gaps | {judging.Gap.IN_TESTS}
+    return _judge(context, code, explored, head, gaps, in_tests)
 
 
 def judge_probes(context: CheckContext, probes: Sequence[str]) -> CheckResult:
@@ -119,7 +128,12 @@ def judge_probes(context: CheckContext, probes: Sequence[str]) -> CheckResult:
 
 
 def _judge(
-    context: CheckContext, code: ChangedCode, explored: Exploration, tests: Recording, gaps: set[judging.Gap]
+    context: CheckContext,
+    code: ChangedCode,
+    explored: Exploration,
+    tests: Recording,
+    gaps: set[judging.Gap],
+    in_tests: Sequence[Pair] = (),
 ) -> CheckResult:
     cases = [run.case for run in explored.runs]
     base = context.base if cases else None
@@ -132,15 +146,15 @@ def _judge(
     of_state = cases_showing_state(pairs)
     sides = (_replay(base, code.base, of_state), _replay(context.head, code.head, of_state))
     criteria = "\n".join(criterion.statement for criterion in context.rules.criteria)
-    classifier = Classifier(code, tests, criteria, [*pairs, *map(Pair, of_state, *sides)])
+    classifier = Classifier(code, tests, criteria, [*pairs, *map(Pair, of_state, *sides), *in_tests])
     suspects = judging.shortlist(classifier.differences())
     confirmed = _confirmed(suspects, base, context.head, code) if suspects else []
-    findings = judging.findings_of(confirmed, code)
+    findings = judging.findings_of(confirmed, code, lambda case: reproduction(case, head_tests(context), code))
     blocked = {finding.subject for finding in findings if finding.blocking and finding.probe}
     hidden = [finding for finding in _hidden_crashes(context, code, pairs) if finding.subject not in blocked]
     explained = {finding.subject for finding in hidden}
     findings = (*hidden, *(finding for finding in findings if finding.subject not in explained))
-    return judging.result_of(code, pairs, findings, gaps | judging.gaps_in(explored, len(pairs)))
+    return judging.result_of(code, [*pairs, *in_tests], findings, gaps | judging.gaps_in(explored, len(pairs)))
 
 
 def _hidden_crashes(context: CheckContext, code: ChangedCode, pairs: Sequence[Pair]) -> Sequence[Finding]:
@@ -194,10 +208,15 @@ def _confirmed(
     suspects: Sequence[Difference], base: Revision | None, head: Revision, code: ChangedCode
 ) -> list[Difference]:
     """The differences that repeat. The order base, head, head, base rules out the clock; two seeds rule out chance."""
-    cases = [suspect.pair.case for suspect in suspects]
+    suspects = sorted(suspects, key=lambda suspect: bool(suspect.pair.case.site))
+    alone, inside = ([s.pair.case for s in suspects if bool(s.pair.case.site) == wanted] for wanted in (False, True))
     order = ((base, code.base, 1), (head, code.head, 1), (head, code.head, 2), (base, code.base, 2))
-    rounds = [_replay(revision, sources, cases, rerun) for revision, sources, rerun in order]
-    if any(len(outcomes) < len(cases) for outcomes in rounds):
+    in_tests = InTests(code, base, head)
+    rounds = [
+        _replay(revision, sources, alone, rerun) + in_tests.outcomes(inside, on_base=revision is not head, rerun=rerun)
+        for revision, sources, rerun in order
+    ]
+    if any(len(outcomes) < len(suspects) for outcomes in rounds):
         raise NoEvidenceError("a difference that it saw could not be tried again")
     return [
         suspect

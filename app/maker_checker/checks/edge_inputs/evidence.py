@@ -19,6 +19,16 @@ _CRASHES = {
 _CRASHING_VALUE_ERROR = re.compile(r"values to unpack|empty sequence|is empty|substring not found|not in list")
 
 
+class Site(Value):
+    """A call that a test makes, with at most one argument replaced."""
+
+    test: str
+    number: int
+    """Which of the test's calls of the function it is."""
+    parameter: str
+    value: str
+
+
 class Case(Value):
     """A few lines of code that end in one call."""
 
@@ -30,16 +40,19 @@ class Case(Value):
     origin: Literal["test", "old-test", "inner", "hints", "probe"]
     """`old-test` is a call that only the base's tests make; `inner` is one that the project made while tests ran."""
     varied: bool = False
-    doubt: Literal["", "type", "option", "use"] = ""
-    """Why callers may never do this: a value of another type or shape, an unheard-of option, a copy of the result."""
+    doubt: Literal["", "type", "option", "use", "override"] = ""
+    """Why callers may never do this: a value of another type or shape, an unheard-of option, a copy of the
+    result, a subclass that overrides a method."""
     output_watched: bool = False
     """The test that made the call was capturing standard output."""
-    aspect: Literal["", "round-trip", "argument", "attribute"] = ""
+    aspect: Literal["", "round-trip", "argument", "attribute", "file"] = ""
     """What the last line looks at, if it is not the call itself. A round trip gives True where it holds."""
+    site: Site | None = None
+    """Set if it runs inside a test. Its `code` then only shows the call."""
 
     @property
-    def key(self) -> tuple[str, tuple[str, ...]]:
-        return self.code, self.imports
+    def key(self) -> tuple[object, ...]:
+        return (self.entry, self.site, self.aspect) if self.site else (self.code, self.imports)
 
 
 class Escaped(Value):
@@ -47,8 +60,15 @@ class Escaped(Value):
     place: Location
 
 
+class Caller(Value):
+    entry: str
+    test: str
+
+
 class Recording(Value):
     calls: tuple[Case, ...] = ()
+    callers: tuple[Caller, ...] = ()
+    """A few of the tests that call each changed function."""
     raised: tuple[Escaped, ...] = ()
     """The exceptions that reached a test."""
     failing: tuple[str, ...] = ()
@@ -88,6 +108,8 @@ class Outcome(Value):
     """Whether the declared return type allows the value, if it says."""
     state: Mapping[str, str] = Field(default_factory=dict)
     """Digests of what the call left: of an argument by its position, and of an attribute as `variable.name`."""
+    files: Result | None = None
+    """Inside a test: the contents of the files that it wrote."""
 
     @property
     def gist(self) -> tuple[str, str, str, bool]:

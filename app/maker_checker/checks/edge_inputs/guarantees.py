@@ -67,7 +67,7 @@ class Guarantees:
 
     def is_documented(self, pair: Pair) -> bool:
         """Whether an example shows this very call with the base's result."""
-        if pair.case.aspect or not pair.base.value:
+        if pair.case.aspect or pair.case.site or not pair.base.value:
             return False
         call = re.sub(r"^(\w+\.)+", "", _normalised(pair.case.code))
         shown = re.escape(_normalised(pair.base.value.shown))

@@ -5,7 +5,7 @@ import re
 import shlex
 import textwrap
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum
 
@@ -29,7 +29,11 @@ _RULES = {
     Kind.VALUE: "changed-value",
 }
 _OF_VALUES = (Kind.VALUE, Kind.TYPE, Kind.ROUND_TRIP)
-_CHANGES = {"argument": "leaves its argument in another state", "attribute": "leaves another value in an attribute"}
+_CHANGES = {
+    "argument": "leaves its argument in another state",
+    "attribute": "leaves another value in an attribute",
+    "file": "writes other files",
+}
 
 
 def shortlist(differences: Iterable[Difference], each: int = _EXAMPLES_PER_FINDING) -> list[Difference]:
@@ -53,8 +57,15 @@ def repeats(difference: Difference, base: Sequence[Outcome], head: Sequence[Outc
     return all(same(pair.base, again) for again in base) and all(same(pair.head, again) for again in head)
 
 
-def findings_of(confirmed: Iterable[Difference], code: ChangedCode) -> tuple[Finding, ...]:
-    return tuple(_finding(difference, code) for difference in to_report(confirmed))
+def findings_of(
+    confirmed: Iterable[Difference], code: ChangedCode, in_test: Callable[[Case], str] = lambda _case: ""
+) -> tuple[Finding, ...]:
+    """`in_test` gives the reproduction of a case that runs inside a test."""
+    found = ((difference.pair.case, _finding(difference, code)) for difference in to_report(confirmed))
+    return tuple(
+        finding.but(reproduce=in_test(case), probe=None, probe_imports=()) if case.site else finding
+        for case, finding in found
+    )
 
 
 def to_report(confirmed: Iterable[Difference]) -> list[Difference]:
@@ -116,7 +127,7 @@ def finding_for(difference: Difference, name: str, script: str) -> Finding:
 
 
 def _criterion_to_offer(difference: Difference, script: str) -> str:
-    old = difference.pair.base.value
+    old = None if difference.pair.case.site else difference.pair.base.value
     if difference.kind not in (Kind.VALUE, Kind.TYPE) or not old or re.search(r"\.\.\.$|<\w+>", old.shown):
         return ""
     test = f"{script} -> {old.shown}"
@@ -128,7 +139,10 @@ def _message(difference: Difference, name: str, script: str) -> str:
     base, head = difference.pair.base, difference.pair.head
     text = "; ".join(line.strip() for line in script.splitlines()).replace(":; ", ": ")
     call = code_span(text) if len(text) <= _MOST_QUOTED else code_span(f"{text[:80]} ... {text[-100:]}")
-    before = f"the base returned {code_span(base.value.shown)}" if base.value else "the base returned"
+    case = difference.pair.case
+    call += f" in {code_span(case.site.test)}" if case.site else ""
+    before = "the base wrote" if case.aspect == "file" else "the base returned"
+    before += f" {code_span(base.value.shown)}" if base.value else ""
     if base.ending == "raised":
         before = f"the base raised {base.exception}"
     raised = head.exception + (f" ({head.message.splitlines()[0]})" if head.message.strip() else "")
@@ -200,6 +214,7 @@ class Gap(Enum):
     RECORDING = "Recording the tests' calls was cut short, so later tests gave no edge inputs."
     BUDGET = "The search for edge inputs ran out of its budget before it had tried them all."
     DIED = "The search for edge inputs ended early, because its process died."
+    IN_TESTS = "Calls that work only inside a test were not varied, because that run gave no result."
     NO_BASE = "Edge inputs were not compared with the base, which does not run."
     TIME = "The search for edge inputs was cut short by its time limit, so a faster machine may find more."
     NO_TYPES = "The declared types gave no edge inputs and ruled none out, because the compiler gave no answer."

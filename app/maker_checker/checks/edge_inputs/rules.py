@@ -130,6 +130,8 @@ class Classifier:
         guarantee = "" if is_asked_for else self._guarantees.broken_by(kind, pair)
         if kind is Kind.OUTPUT and site:
             exemption = self._exemption_for_output(pair, site)
+        elif pair.case.doubt == "override":
+            exemption = "only subclasses that override the method with its old parameters are affected"
         elif kind is Kind.CRASH or (guarantee and not self._guarantees.is_documented(pair)):
             exemption = self._facts(pair, site).exemption
         else:

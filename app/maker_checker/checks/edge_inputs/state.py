@@ -32,8 +32,9 @@ def _showing(case: Case, part: str) -> Case | None:
     try:
         call = ast.parse(last, mode="eval").body
         assert isinstance(call, ast.Call)
-        argument = ast.get_source_segment(last, [*call.args, *(keyword.value for keyword in call.keywords)][int(part)])
+        node = [*call.args, *(keyword.value for keyword in call.keywords)][int(part)]
     except (SyntaxError, ValueError, AssertionError, IndexError, RecursionError):  # the sandbox wrote it
         return None
-    lines = [f"argument = {argument}", last.replace(argument or "", "argument", 1), "argument"]
+    before, after = last.encode()[: node.col_offset].decode(), last.encode()[node.end_col_offset :].decode()
+    lines = [f"argument = {ast.get_source_segment(last, node)}", f"{before}argument{after}", "argument"]
     return case.but(code="\n".join([*preparation, *lines]), aspect="argument")
