@@ -38,6 +38,8 @@ class FakeRepository:
         self.ci_runs: list[CheckRun] = []
         """Those of another App."""
         self.protected: set[str] = set()
+        self.signed: set[str] = set()
+        """The commits that GitHub would have signed."""
         self._refusing: set[str] = set()
         self._runs_seen: set[int] = set()
 

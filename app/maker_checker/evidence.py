@@ -15,7 +15,7 @@ _LABEL = re.compile(r"^(cause|Caused by|E|INTERNALERROR>):? ")
 _NOISE = re.compile(
     r"^hint:|npm (error|ERR!) ?(A complete log|code |path |errno |syscall |command |workspace |location |Lifecycle|$)"
     r"|info Visit|error Command failed|ELIFECYCLE|^Node\.js v\d|^at \S|^make(\[\d+\])?: (\*\*\* \[|Leaving)"
-    r"|^[\W_]*$|^(inifile|rootdir):"
+    r"|^[\W_]*$|^(inifile|rootdir):|^error: script .* exited with code"
 )
 _NODE_STACK = re.compile(r"^\s+at .*:\d+:\d+", re.MULTILINE)
 _THROWN = re.compile(r"^\w*Error( \[\w+\])?: ")

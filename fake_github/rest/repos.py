@@ -1,4 +1,4 @@
-"""Pull requests, their comments, people's access, branches' rules and files."""
+"""Pull requests, their comments, people's access, branches' rules, files and commits."""
 
 import base64
 
@@ -66,6 +66,32 @@ def get_content(call: Call) -> Response:
     return json_response({"type": "file", "path": path, "encoding": "base64", "content": content})
 
 
+def create_commit(call: Call) -> Response:
+    repo, body = call.repository("contents", "write"), call.body
+    if not repo.git.run("rev-parse", "--quiet", "--verify", f"{body['tree']}^{{tree}}", may_fail=True):
+        raise RefusalError(422, "Tree SHA does not exist")
+    author, parents = call.github.app.bot_login, [word for parent in body["parents"] for word in ("-p", parent)]
+    identity = ["-c", f"user.name={author}", "-c", "user.email=app@example.invalid"]
+    sha = repo.git.text(*identity, "commit-tree", body["tree"], "-m", body["message"], *parents)
+    if not body.keys() & {"author", "committer", "signature"}:
+        repo.signed.add(sha)
+    return json_response({"sha": sha, "verification": {"verified": sha in repo.signed}}, 201)
+
+
+def update_ref(call: Call) -> Response:
+    repo, ref, sha = call.repository("contents", "write"), f"refs/{call.arguments['ref']}", call.body["sha"]
+    if not (old := repo.git.resolve(ref)):
+        raise RefusalError(422, "Reference does not exist")
+    if ref in (repo.git_dir / "refused").read_text().split():
+        raise RefusalError(422, "Repository rule violations found")
+    if not call.body.get("force") and repo.git.text("rev-list", "-1", old, "--not", sha):
+        raise RefusalError(422, "Update is not a fast forward")
+    before = repo.tips()
+    repo.git.run("update-ref", ref, sha, old)
+    repo.notice_push(before, call.github.app.bot_login, wait=False)
+    return json_response({"ref": ref, "object": {"type": "commit", "sha": sha}})
+
+
 def _comment_text(call: Call) -> str:
     text: str = call.body["body"]
     limit_bytes("body", text, 65_536)
@@ -84,4 +110,6 @@ OPERATIONS: Operations = {
     "repos/get-branch-rules": list_branch_rules,
     "repos/get-branch": get_branch,
     "repos/get-content": get_content,
+    "git/create-commit": create_commit,
+    "git/update-ref": update_ref,
 }

@@ -75,6 +75,7 @@ def test_the_fix_is_pushed_once_on_top_of_the_branch_even_if_the_job_runs_twice(
     assert [record["job"] for record in service.records("job failed")] == ["errand"]
     assert pr.head_sha[:7] in result and repo.git.resolve(f"{pr.head_sha}^") == start
     assert repo.files(pr.branch)["price.txt"] == "12\n"
+    assert (repo.signed, repo.git.text("for-each-ref", "refs/maker-checker")) == ({pr.head_sha}, "")
     assert pr.wait_for_check().conclusion == "success"
     [request] = maker.requests
     assert '"verdict": "REQUEST_CHANGES"' in request.text and "The price is a whole number" in request.text

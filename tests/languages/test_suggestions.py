@@ -49,6 +49,11 @@ Error: Cannot find module '/checkout/dist/index.js'
 
 Node.js v20.20.2
 """
+NO_BROWSER = """\
+web test: Error: browserType.launch: Executable doesn't exist at /env/home/chrome
+web test: Exited with code 1
+error: script "test" exited with code 1
+"""
 
 
 @pytest.mark.parametrize(
@@ -60,6 +65,7 @@ Node.js v20.20.2
         ("npm test", CRASH, "Error: Cannot find module", "COMMAND-THAT-BUILDS-IT"),
         ("npm test", "ERROR: This version requires at least Node.js v22.13\nSee the docs", "v22.13", "node: '22'"),
         ("make", "a.c:1: fatal error: zlib.h: No such file\nmake: *** [all] Error 1", "zlib.h", "image: IMAGE"),
+        ("bun run test", NO_BROWSER, "Executable doesn't exist", "NAME-OF-THE-CHECK-RUN"),
         ("npm test", "it broke", "it broke", "tests: COMMAND-THAT-RUNS-THE-TESTS"),
     ],
 )

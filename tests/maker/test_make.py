@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from maker_checker.maker.rounds import Round, final_report, render_rounds
+from maker_checker.report import Finding, Report
+from tests.support.checking import only
 from tests.support.making import KEY, TWELVE, teach
 from tests.support.model_server import ModelServer, Say, answer
 from tests.support.repos import commit, git, write
@@ -188,3 +191,25 @@ def test_an_existing_branch_is_never_moved(repo, make):
 
     assert (made.exit_code, git(repo, "rev-parse", "made")) == (2, git(repo, "rev-parse", "main"))
     assert "made exists already" in made.reasons
+
+
+def test_a_person_decides_when_only_tests_fail_that_the_maker_calls_obsolete(repo, make):
+    old = "def test_ten():\n    assert open('price.txt').read() == '10\\n'\n"
+    commit(repo, {"requirements.txt": "", "tests/test_price.py": old, ".maker-checker/contract.yml": only("tests")})
+    claim = "tests/test_price.py::test_ten the price is now twelve"
+
+    made = make(maker_command=f"echo 12 > price.txt; echo {claim} > .maker-checker/obsolete-tests.txt")
+
+    assert (made.exit_code, made.recorded_verdicts()) == (3, ["REQUEST_CHANGES"])
+    assert f"The Maker says: `{claim}`" in made.reasons
+    assert made.changed() == [SPRINT, "price.txt"]
+
+
+def test_a_script_that_showed_a_bug_is_offered_as_a_test():
+    script = Finding(check="model_scripts", rule="r", subject="script-1", message="", blocking=True, probe="f(1) -> 2")
+    before = Report(verdict="REQUEST_CHANGES", base="", head="", findings=(script,))
+    rounds = [Round(1, 3, Report(verdict="PASS", base="", head="", gate_met=True))]
+
+    report = final_report(rounds, before)
+
+    assert "criteria:\n  - id: script-1\n    test: f(1) -> 2" in render_rounds(rounds, report)

@@ -76,6 +76,10 @@ class _Branch(models.ResponseModel):
     protected: bool
 
 
+class _Commit(models.ResponseModel):
+    sha: str
+
+
 class _File(models.ResponseModel):
     encoding: str = ""
     content: str = ""
@@ -146,3 +150,12 @@ class GitHubRepository:
             return self._api.get(f"{self._path}/branches/{quote(branch, safe='')}", _Branch).protected
         except NotFoundError:
             return None
+
+    def create_commit(self, message: str, tree: str, parent: str) -> str:
+        """With no author or committer given, the commit is the App's, and GitHub signs it."""
+        body = {"message": message, "tree": tree, "parents": [parent]}
+        return self._api.call(Request("POST", f"{self._path}/git/commits", body=body), _Commit).sha
+
+    def fast_forward(self, branch: str, commit: str) -> None:
+        path = f"{self._path}/git/refs/{quote(f'heads/{branch}', safe='')}"
+        self._api.call(Request("PATCH", path, body={"sha": commit, "force": False}), models.ResponseModel)

@@ -55,6 +55,7 @@ _OTHER_VERSION = {
         r"(?i)(?:requires|depends on|does not satisfy)[ -]python ?>= ?(3\.\d+)|requires a different Python"
     ),
 }
+_NO_BROWSER = re.compile(r"browserType\.launch: Executable|Could not find Chrome|Cypress binary is missing|CHROME_BIN")
 _SYSTEM_FILE = re.compile(
     r"fatal error: (\S+\.h): No such|(lib\S+\.so\S*): cannot open|(\w+[_-]config)(?: executable|:)? not found"
 )
@@ -113,6 +114,9 @@ def _for_missing_program(key: str, command: str, output: str, project: Project) 
 
 
 def _for_the_machine(output: str) -> _Advice | None:
+    if _NO_BROWSER.search(output):
+        why = "They need a browser, which the sandbox lacks. Leave them to your CI, and name its check run."
+        return why, {"ci": ["NAME-OF-THE-CHECK-RUN"], "checks": {"tests": "off"}}
     for key, pattern in _OTHER_VERSION.items():
         if found := pattern.search(output):
             name = "Node.js" if key == "node" else "Python"
@@ -138,6 +142,6 @@ def as_setting(command: str) -> Setting:
 
 def contract_lines(settings: Mapping[str, Setting], project: Project) -> str:
     """Write a project's settings as YAML. A `projects:` list replaces detection, so it names the other projects too."""
-    if project.path == "." and not project.neighbours:
+    if (project.path == "." and not project.neighbours) or "ci" in settings:  # `ci` is for the whole repository
         return dump_yaml(settings)
     return dump_yaml({"projects": [{"path": project.path, **settings}, *({"path": p} for p in project.neighbours)]})

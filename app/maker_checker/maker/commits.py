@@ -131,8 +131,8 @@ def require_free(repository: Repository, name: str) -> None:
         raise GitError(f"The Maker works on a new branch, and {other} exists already. Choose another name.")
 
 
-def push_on_top(repository: Repository, remote: Remote, commit: str, branch: str) -> None:
-    repository.run("push", "--quiet", "--", remote.url, f"{commit}:refs/heads/{branch}", remote=remote)
+def push_on_top(repository: Repository, remote: Remote, commit: str, branch: str, under: str = "heads") -> None:
+    repository.run("push", "--quiet", "--", remote.url, f"{commit}:refs/{under}/{branch}", remote=remote)
 
 
 def _branches(repository: Repository) -> list[str]:

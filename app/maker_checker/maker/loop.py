@@ -67,7 +67,8 @@ def run_rounds(assignment: MakerJob, maker: Maker, resources: Resources) -> Make
                 )
                 outcome = run_check(request, resources)
                 report = outcome.report
-            rounds.append(Round(number, brief.limit, outcome.report if outcome else None, work.failure, work.remarks))
+            checked = outcome.report if outcome else None
+            rounds.append(Round(number, brief.limit, checked, work.failure, work.remarks, work.obsolete))
             assignment.on_round(rounds[-1], outcome)
     except UserError as error:
         problem = str(error)

@@ -17,6 +17,9 @@ from maker_checker.maker.settings import MakerError, MakerSettings
 from maker_checker.sandbox.interface import Access, Command, ExitReason, Mount, Sandbox, Toolchain
 from maker_checker.settings import PREFIX
 
+OBSOLETE_TESTS = ".maker-checker/obsolete-tests.txt"
+_MOST_CLAIM_BYTES = 10_000
+
 
 @dataclass(frozen=True)
 class RoundOutput:
@@ -24,6 +27,8 @@ class RoundOutput:
     failure: str = ""
     """Why there is no commit."""
     remarks: tuple[str, ...] = ()
+    obsolete: tuple[str, ...] = ()
+    """Its lines about old tests that the task makes wrong."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,8 @@ class Maker:
             return RoundOutput(failure=f"{agent_run.failure} Its unfinished edits were not kept.")
         in_git = [Edit(path, Kind.FILE) for path, stat in git_settings(folder).items() if stat != before[path]]
         edits = [edit for edit in read_edits(folder, tree) if edit.path not in project.files]
-        filtered = _filter(tree, edits + in_git, agent_run)
+        claims = [edit for edit in edits if edit.path == OBSOLETE_TESTS]
+        filtered = _filter(tree, [edit for edit in edits + in_git if edit not in claims], agent_run)
         remarks = tuple(filtered.remarks())
         if not filtered.kept:
             return RoundOutput(
@@ -57,7 +63,7 @@ class Maker:
         if len(filtered.kept) > MAX_EDITS:
             failure = f"The Maker changed {len(filtered.kept)} files, and the limit is {MAX_EDITS}. None was kept."
             return RoundOutput(failure=failure, remarks=remarks)
-        return RoundOutput(commit_edits(tree, filtered.kept, message), remarks=remarks)
+        return RoundOutput(commit_edits(tree, filtered.kept, message), remarks=remarks, obsolete=_lines_of(claims))
 
     def _run(self, brief: str, folder: Path, project: ProjectEnvironment) -> AgentRun:
         settings, endpoint, toolchain = self.settings, self.settings.endpoint, project.toolchain or self.toolchain
@@ -98,6 +104,11 @@ def open_maker(settings: MakerSettings, sandbox: Sandbox, cancel: threading.Even
         agent = CommandAgent(settings.maker_command or "", endpoint, home / "agent")
     toolchain = sandbox.toolchain(None, None, cancel)
     return Maker(settings, sandbox, agent, toolchain, agent.start(toolchain, cancel), cancel)
+
+
+def _lines_of(edits: list[Edit]) -> tuple[str, ...]:
+    texts = (edit.source.read_bytes()[:_MOST_CLAIM_BYTES] for edit in edits if edit.kind is Kind.FILE and edit.source)
+    return tuple(line.strip() for text in texts for line in text.decode(errors="replace").splitlines() if line.strip())
 
 
 def _filter(tree: GitTree, edits: list[Edit], agent_run: AgentRun) -> FilteredEdits:

@@ -5,16 +5,19 @@ import gzip
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import indent
 
 from maker_checker.change import Task
+from maker_checker.contract.criteria import dump_criteria
 from maker_checker.contract.files import sprint_paths
-from maker_checker.contract.model import SprintPolicy
+from maker_checker.contract.model import Criterion, Kind, SprintPolicy
 from maker_checker.contract.rules import Rules
 from maker_checker.contract.task import LARGE_TASK, task_size
 from maker_checker.render import wording
 from maker_checker.render.safe import block, code, fit, paragraphs, plain, prose
 from maker_checker.report import Report, Verdict
-from maker_checker.util.text import size
+from maker_checker.util.text import clip, code_span, size
+from maker_checker.verdict.policy import SCRIPTS_CHECK
 from maker_checker.verdict.results import counted
 
 NEEDS_CONTRACT = (
@@ -23,6 +26,7 @@ NEEDS_CONTRACT = (
 )
 _PATCH_BYTES = 45_000
 _LIST_BYTES = 6000
+_MOST_CLAIMS = 10
 
 
 @dataclass(frozen=True)
@@ -35,10 +39,18 @@ class Round:
     """Why it made no commit."""
     remarks: tuple[str, ...] = ()
     """Notes about the edits that were dropped or renamed."""
+    obsolete: tuple[str, ...] = ()
+    """The Maker's lines about old tests that the task makes wrong."""
 
     @property
     def is_final(self) -> bool:
-        return self.report is not None and not is_fixable(self.report)
+        return self.report is not None and (not is_fixable(self.report) or self.only_obsolete_tests_fail)
+
+    @property
+    def only_obsolete_tests_fail(self) -> bool:
+        blocking = [f for f in self.report.all_findings if f.blocking] if self.report else []
+        named = (f.check == "tests" and any(f.subject in line for line in self.obsolete) for f in blocking)
+        return bool(blocking) and all(named)
 
     @property
     def outcome(self) -> str:
@@ -77,15 +89,30 @@ def final_report(rounds: Sequence[Round], before: Report, problem: str = "") -> 
     report = next((past.report for past in reversed(rounds) if past.report), before)
     remarks = (f"Round {past.number}: {line}" for past in rounds for line in (past.failure, *past.remarks) if line)
     report = report.but(notes=(*remarks, *report.notes))
+    report = _with_scripts_as_tests(report, [before, *filter(None, (past.report for past in rounds))])
     if problem:
         return report.but(verdict=Verdict.ERROR, gate_met=False, reasons=(problem,))
     last = rounds[-1]
+    if last.only_obsolete_tests_fail:
+        ask = "Only old tests fail, and the Maker says that the task makes them wrong. If so, change or remove them."
+        claims = (f"The Maker says: {code_span(clip(line, 300))}" for line in last.obsolete[:_MOST_CLAIMS])
+        return report.but(verdict=Verdict.ESCALATE, gate_met=False, reasons=(ask, *claims))
     if last.is_final:
         return report
     spent = f"The Maker did not meet the gate in {counted(last.number, 'round')}, which is `max_iterations`."
     # A check that escalates by itself opens with its own count, which leaves out the rounds without a commit.
     reasons = report.reasons[1:] if report.verdict is Verdict.ESCALATE else report.reasons
     return report.but(verdict=Verdict.ESCALATE, gate_met=False, reasons=(spent, *reasons), max_iterations=last.limit)
+
+
+def _with_scripts_as_tests(report: Report, all_reports: Sequence[Report]) -> Report:
+    """The Maker may write no test, so offer the Checker's scripts that showed a bug in any round."""
+    found = (f for each in all_reports for f in each.all_findings if f.check == SCRIPTS_CHECK and f.blocking)
+    tests = {f.subject: Criterion(f.subject, Kind.TEST, f.probe, imports=f.probe_imports) for f in found if f.probe}
+    if not tests:
+        return report
+    earlier = report.suggested_criteria.rstrip("\n") or "criteria:"
+    return report.but(suggested_criteria=f"{earlier}\n{indent(dump_criteria(list(tests.values())), '  ')}")
 
 
 def exact_code_block(text: str, language: str = "text") -> str:
@@ -102,6 +129,7 @@ def render_rounds(rounds: Sequence[Round], report: Report) -> str:
         f"**The Maker's result: {report.verdict}.** {reasons}",
         fit(rounds, _round, _LIST_BYTES),
         f"What remains:\n\n{remaining}" if remaining and report.verdict is not Verdict.PASS else "",
+        paragraphs(wording.CRITERIA_HINT, block(tests, "yaml")) if (tests := report.suggested_criteria) else "",
     )
 
 

@@ -23,7 +23,7 @@ CALIBRATION = (
     "`/checker score NAME N` for the score that you would give."
 )
 ALLOW_HINT = "If this is intended, add this line to a file in `.maker-checker/sprints/` and ask a reviewer to agree:"
-CRITERIA_HINT = "A model wrote these tests for prose criteria. In the contract, they would need no model:"
+CRITERIA_HINT = "A model wrote these tests. In the contract, they would need no model:"
 SUGGESTION_HINT = "These lines in `.maker-checker/contract.yml` may fix it:"
 SHADOW = "Shadow mode: this verdict blocks no pull request. `mode: gate` in the contract would enforce it."
 SYMPTOMS = "With the same cause:"

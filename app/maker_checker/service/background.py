@@ -8,8 +8,9 @@ from maker_checker.errors import CancelledError, UserError
 from maker_checker.git.mirror import Mirror
 from maker_checker.git.repository import GitError, GitUnavailableError, is_refusal
 from maker_checker.git.tree import GitTree
+from maker_checker.github.errors import ForbiddenError, RejectedError
 from maker_checker.learning.hosted import checked_entry
-from maker_checker.maker.commits import free_sprint_path, patch_between, push_on_top
+from maker_checker.maker.commits import free_sprint_path, patch_between
 from maker_checker.maker.loop import MakerJob, frozen_rules, run_rounds
 from maker_checker.maker.maker import open_maker
 from maker_checker.maker.rounds import (
@@ -31,7 +32,8 @@ from maker_checker.service.comments import COMMANDS
 from maker_checker.service.context import Pull, now
 from maker_checker.service.jobs import MAX_GIT_FAILURES, Attempt
 from maker_checker.service.publishing import publish, put_comment
-from maker_checker.service.pulls import fetch_change, fetch_defaults, fetch_lessons, scope_of, with_git_retries
+from maker_checker.service.pulls import fetch_change, fetch_defaults, fetch_lessons, scope_of
+from maker_checker.service.signing import push_signed, signed_copy
 from maker_checker.store.history import CommandEnded, CommandStarted, FixMade
 from maker_checker.util.redaction import redact_credentials
 
@@ -162,8 +164,8 @@ def _deliver(pull: Pull, mirror: Mirror, start: str, commit: str, may_retry: boo
     """Push the commit to the pull request's branch if that is safe, or else offer a patch. Returns the message."""
     repository, state = mirror.repository, pull.repository.pulls.get(pull.number)
     mirror.fetch_missing(pull.repository.remote(), [state.head.sha])
-    if repository.is_ancestor(commit, state.head.sha):
-        return render_pushed(commit, state.head.ref)
+    if repository.commit_of(state.head.sha) and (pushed := signed_copy(repository, start, commit, state.head.sha)):
+        return render_pushed(pushed, state.head.ref)
     if state.is_fork:
         why = "this pull request comes from a fork."
     elif not state.is_open or state.head.sha != start:
@@ -172,10 +174,11 @@ def _deliver(pull: Pull, mirror: Mirror, start: str, commit: str, may_retry: boo
         # The App may be allowed to bypass protection, but that is meant only for the knowledge branch.
         why = "its branch is protected, or no longer exists."
     else:
-        remote = pull.repository.remote(write=True)
         try:
-            with_git_retries(lambda: push_on_top(repository, remote, commit, state.head.ref))
-            return render_pushed(commit, state.head.ref)
+            pushed = push_signed(repository, pull.repository, start, commit, state.head.ref)
+            return render_pushed(pushed, state.head.ref)
+        except (ForbiddenError, RejectedError) as error:
+            why = f"GitHub did not accept the commit ({error})."
         except GitError as error:
             if isinstance(error, GitUnavailableError) or (may_retry and not is_refusal(str(error))):
                 raise
