@@ -132,6 +132,8 @@ def _with_unknown_id(request: Request, index: int) -> Request:
         segments[index] = "999999"
     elif re.fullmatch(r"[\da-fA-F-]{24,36}", known):  # a UUID keeps its version, and an ObjectId its length
         segments[index] = f"{known[:-8]}{'0' * 8}"
+    elif known.isalnum():  # a route may accept only such characters, and only so many
+        segments[index] = "f" * len(known) if re.fullmatch(r"[\da-f]{8,}", known) else "z" * len(known)
     else:
         segments[index] = _NO_MATCH
     return request._replace(url="/".join(segments) + request.url[len(request.path) :])

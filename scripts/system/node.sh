@@ -13,9 +13,9 @@ if ! command -v npm >/dev/null || ! node -e 'process.exit(parseInt(process.versi
     micromamba create --quiet --yes --prefix "$PWD/.cache/node" --channel conda-forge nodejs=22
 fi
 
-if [ ! -f .cache/node-tools/node_modules/tape/package.json ]; then
-    echo "Installing five test runners, TypeScript, three linters and three web frameworks in .cache/node-tools."
+if [ ! -f .cache/node-tools/node_modules/drizzle-kit/package.json ]; then
+    echo "Installing five test runners, TypeScript, three linters, three web frameworks and Drizzle in .cache/node-tools."
     mkdir -p .cache/node-tools
     npm install --silent --prefix .cache/node-tools jest@30 vitest@4 mocha@10 ava@6 tape@5 typescript@5 \
-        express@5 fastify@5 hono@4 eslint@9 @biomejs/biome@2 oxlint@1
+        express@5 fastify@5 hono@4 eslint@9 @biomejs/biome@2 oxlint@1 drizzle-kit@0.31 drizzle-orm@0.44
 fi

@@ -7,7 +7,7 @@ import pytest
 
 from checker_runner.endpoints.answers import Answer, describe
 from checker_runner.endpoints.routes import template_for, template_of
-from checker_runner.endpoints.variations import Request, variations_of
+from checker_runner.endpoints.variations import UNKNOWN_ID, Request, variations_of
 from tests.runner.conftest import Project
 
 JSON = ("content-type", "application/json")
@@ -186,3 +186,13 @@ def test_an_answer_that_never_ends_is_cut_off_and_the_rest_is_still_sent(oldest_
     links = {each["url"]: each["cut_off"] for each in seen["exchanges"] if each["source"] == "link"}
     assert links == {"/hangs": "time", "/huge": "size", "/fine": ""}
     assert seen["results"] == {"test_site.Tests.test_home": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("known", "unknown"),
+    [("7", "999999"), ("Xy3Q", "zzzz"), ("0a1b2c3d", "ffffffff"), ("my-post", "zzz-no-match")],
+)
+def test_an_unknown_id_has_the_form_of_the_known_one(known, unknown):
+    variations = variations_of(Request("GET", f"/notes/{known}/raw", [], ""), "/notes/{id}/raw")
+
+    assert variations[UNKNOWN_ID].request.url == f"/notes/{unknown}/raw"

@@ -18,8 +18,8 @@ _ERROR_LINES = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         r"^(?!.*HaltServer)(?:\w+\.)*\w*(?:Error|Exception|ImproperlyConfigured)\b(?: \[\w+\])?: .*(?:\n(?=\w+\n).*)?",
-        r"^(?!npm |.*ELIFECYCLE|error Command failed).*\b(?i:error)\b.*",
-        r"^.*(?:not found|No such file|Permission denied|[Cc]annot|[Mm]issing|required|must be).*",
+        r"^(?!npm |.*ELIFECYCLE|error Command failed|.*\[ERROR\] (?:Worker|Shutting|Reason)).*\b(?i:error)\b.*",
+        r"^.*(?:not found|No such file|Permission denied|[Cc]annot|[Mm]issing|required|must be|Failed to).*",
     )
 ]
 _NOT_REAL = re.compile(r"change|your|example|replace|secret|xxx|<|\.\.\.", re.IGNORECASE)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from maker_checker.change import text_of
 from maker_checker.checks import CheckSpec
 from maker_checker.checks.migrations.evidence import Migrated
-from maker_checker.checks.migrations.files import as_on_base, changed_migrations
-from maker_checker.checks.migrations.judging import Comparison, needs_base
+from maker_checker.checks.migrations.files import as_on_base, changed_migrations, changed_sql_migrations
+from maker_checker.checks.migrations.judging import MODEL_SUFFIXES, Comparison, needs_base
+from maker_checker.checks.migrations.tools import JOURNAL, drizzle_of
 from maker_checker.evidence import Step
 from maker_checker.execution.context import CheckContext, with_rerun
 from maker_checker.execution.deployment import UNCHANGED, changes_application, folder_of, head_variables
@@ -25,6 +27,42 @@ class Migrate(Step[Migrated], module="python.migrations"):
     variables: Documented
     applies: bool
     earlier: Mapping[str, str | None]
+
+
+class MigrateDrizzle(Step[Migrated], module="node.drizzle"):
+    starts_services = False
+    config: str
+    journal: str
+    variables: Documented
+    applies: bool
+    earlier: Mapping[str, str | None]
+
+
+def check_drizzle(context: CheckContext) -> CheckResult:
+    change, project, tool = context.change, context.project, drizzle_of(folder_of(context.head))
+    assert tool
+    journal, (variables, new_variables) = project.in_repository(tool.journal), head_variables(context)
+    migrations = changed_sql_migrations(change, journal.removesuffix(JOURNAL))
+    earlier = as_on_base(migrations) | (
+        {journal: text_of(change.base, journal) or None} if journal in change.paths else {}
+    )
+
+    def on_base(head: Migrated, rerun: int) -> Migrated | None:
+        old = drizzle_of(folder_of(context.base)) if context.base and needs_base(head) else None
+        if not (old and context.base and context.base_installs()):
+            return None
+        documented = documented_variables(folder_of(context.base))
+        return context.base.run(
+            MigrateDrizzle(old.config, old.journal, documented, bool(head.failure), {}), rerun=rerun
+        )
+
+    def compare(rerun: int) -> CheckResult:
+        head = context.head.run(
+            MigrateDrizzle(tool.config, tool.journal, variables, bool(earlier), earlier), rerun=rerun
+        )
+        return Comparison(tool, migrations, new_variables, project, change, head, on_base(head, rerun)).judge()
+
+    return with_rerun(compare)
 
 
 def check_migrations(context: CheckContext) -> CheckResult:
@@ -63,17 +101,18 @@ def _step(
 def _skip(context: CheckContext) -> str | None:
     if not changes_application(context):
         return UNCHANGED
-    if not _tool(context.head):
-        return "the project has no migrations of Alembic or Django"
+    if not (_tool(context.head) if context.project.language == "python" else drizzle_of(folder_of(context.head))):
+        return "the project has no migrations of Alembic, Django or Drizzle"
     inputs = context.project.dependency_files
-    matters = any(path.endswith((".py", ".ini", ".sql")) or path in inputs for path in context.change.paths)
+    suffixes = (".py", ".ini", ".sql") if context.project.language == "python" else (*MODEL_SUFFIXES, ".sql", JOURNAL)
+    matters = any(path.endswith(suffixes) or path in inputs for path in context.change.paths)
     return None if matters else "no model or migration has changed"
 
 
 CHECK = CheckSpec(
     name="migrations",
     score="functionality",
-    run={"python": check_migrations},
+    run={"python": check_migrations, "node": check_drizzle},
     skip=_skip,
     cost=4,
     fixed_in="any file",

@@ -30,7 +30,8 @@ class ChangedMigration:
     @property
     def is_edited(self) -> bool:
         """Whether the base has it, and more than its comments or layout has changed."""
-        return bool(self.old) and (self.is_renamed or _code(self.old) != _code(self.new))
+        code = _sql if self.path.endswith(".sql") else _code
+        return bool(self.old) and (self.is_renamed or code(self.old) != code(self.new))
 
     @property
     def is_renamed(self) -> bool:
@@ -38,6 +39,13 @@ class ChangedMigration:
 
     def steps_that_drop_data(self) -> Iterator[tuple[int, str]]:
         """The line and the code of each, in a new migration."""
+        if self.path.endswith(".sql"):
+            for number, line in enumerate(self.new.split("\n") if not self.old else (), 1):
+                step, table = line.partition("-->")[0].strip(), re.search(r"DROP TABLE `(\w+)", line)
+                # SQLite alters a table by copying it.
+                if _DROPPING_SQL.search(step) and not (table and f"__new_{table[1]}" in self.new):
+                    yield number, step[:200]
+            return
         for call in _forward_calls(_parse(self.new)) if not self.old and "replaces = " not in self.new else ():
             name = ast.unparse(call.func).rpartition(".")[2]
             runs_sql = name in ("execute", "RunSQL") and [*call.args, *call.keywords]
@@ -54,6 +62,14 @@ def changed_migrations(change: Change, project: Project) -> list[ChangedMigratio
             if _MIGRATION.search(old) or _MIGRATION.search(new):
                 found.append(ChangedMigration(file, old, new))
     return found
+
+
+def changed_sql_migrations(change: Change, folder: str) -> list[ChangedMigration]:
+    return [
+        ChangedMigration(file, text_of(change.base, file.old_path or ""), text_of(change.head, file.new_path or ""))
+        for file in change.files
+        if (path := file.new_path or file.old_path or "").endswith(".sql") and posixpath.dirname(path) == folder
+    ]
 
 
 def as_on_base(migrations: list[ChangedMigration]) -> dict[str, str | None]:
@@ -78,6 +94,10 @@ def _parse(text: str) -> ast.Module:
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ast.Module([], [])
+
+
+def _sql(text: str) -> list[str]:
+    return re.sub(r"--.*", "", text).split()
 
 
 def _code(text: str) -> list[str]:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from maker_checker.change import Change
 from maker_checker.checks.migrations.evidence import Difference, Failure, Migrated, Phase
 from maker_checker.checks.migrations.files import ChangedMigration, is_filled_on_base
+from maker_checker.checks.migrations.tools import Commands, Drizzle, commands_of
 from maker_checker.languages.project import Project
 from maker_checker.languages.python.deployment import MigrationTool
 from maker_checker.report import CheckStatus, Finding
 from maker_checker.util.text import code_span
 from maker_checker.verdict.results import CheckResult, counted, listed
 
+MODEL_SUFFIXES = (".py", ".ts", ".js", ".mts", ".mjs")
 _OWN_DATABASE = "`services:` in the contract can start the project's own database"
 
 
@@ -22,7 +24,7 @@ def needs_base(head: Migrated) -> bool:
 
 @dataclass(frozen=True)
 class Comparison:
-    tool: MigrationTool
+    tool: MigrationTool | Drizzle
     migrations: Sequence[ChangedMigration]
     new_variables: Collection[str]
     project: Project
@@ -43,15 +45,17 @@ class Comparison:
             not_checked=tuple(self._not_checked()),
         )
 
-    def _finding(self, rule: str, subject: str, message: str, arguments: str = "", **fields: object) -> Finding:
-        command = self.project.as_typed(self.tool.command(arguments))
+    @property
+    def _commands(self) -> Commands:
+        return commands_of(self.tool)
+
+    def _finding(self, rule: str, subject: str, message: str, command: str = "", **fields: object) -> Finding:
+        command = self.project.as_typed(command or self._commands.apply)
         finding = Finding(check="migrations", rule=rule, subject=subject, message=message, blocking=True)
         return finding.but(**{"reproduce": command, **fields})
 
     def _conflicts(self) -> Iterator[Finding]:
         old = [set(heads.values()) for heads in self.base.read.conflicts] if self.base else []
-        is_django = self.tool.name == "django"
-        fix = "makemigrations --merge" if is_django else "merge heads"
         for heads in self.head.read.conflicts:
             names = sorted(heads.values())
             if sum(map(len, old)) < sum(map(len, self.head.read.conflicts)) and set(names) not in old:
@@ -59,8 +63,8 @@ class Comparison:
                     "several-heads",
                     " ".join(names),
                     f"The migrations have {len(names)} heads, {listed(names)}, so they cannot be applied."
-                    f" Make the new one follow the other, or run `{self.tool.command(fix)}`.",
-                    "makemigrations --check --dry-run" if is_django else "upgrade head",
+                    f" Make the new one follow the other, or run `{self._commands.merge}`.",
+                    self._commands.show_heads,
                     path=next((path for path in heads if path in self.change.paths), None),
                 )
 
@@ -101,7 +105,7 @@ class Comparison:
                 else "The rows were made up, so try it on a copy of real data."
             )
         finding = self._finding(rule, self.project.path, message, path=failure.path, line=failure.line)
-        steps = [*failure.exports(), self.tool.command()]
+        steps = [*failure.exports(), self._commands.apply]
         if rule == "fails-with-rows":
             steps.insert(-1, "# First run this on the base, and add a row to each table. Then run it here.")
         yield finding.but(blocking=is_certain, detail=failure.output, reproduce=self.project.as_typed("\n".join(steps)))
@@ -129,21 +133,20 @@ class Comparison:
         if self.base and self.base.drift is None:
             return
         old = {difference.subject for difference in self.base.drift or ()} if self.base else set()
-        is_django = self.tool.name == "django"
-        make = {"django": "makemigrations", "alembic": "revision --autogenerate", "flask-migrate": "migrate"}
+        # Many of Drizzle's users push their schema to the database, and keep no migrations up to date.
+        keeps_migrations = self.base is not None and not (old and isinstance(self.tool, Drizzle))
         for difference in self.head.drift or ():
             if difference.subject not in old:
                 path, line = self._line_of(difference.word)
-                check = self.tool.command("makemigrations --check --dry-run" if is_django else "check")
                 yield self._finding(
                     "no-migration",
                     difference.subject,
                     f"A change to the models has no migration: {difference.message}."
-                    f" Add one with `{self.tool.command(make[self.tool.name])}`.",
-                    blocking=self.base is not None and self._matters(difference),
+                    f" Add one with `{self._commands.make}`.",
+                    self._commands.check,
+                    blocking=keeps_migrations and self._matters(difference),
                     path=path,
                     line=line,
-                    reproduce=self.project.as_typed(check if is_django else f"{self.tool.command()}\n{check}"),
                     allow=path,
                 )
 
@@ -159,8 +162,11 @@ class Comparison:
 
     def _line_of(self, word: str) -> tuple[str | None, int | None]:
         migrations = {migration.path for migration in self.migrations}
-        files = [f for f in self.project.changed_files(self.change) if (f.new_path or "").endswith(".py")]
-        files = sorted((f for f in files if f.new_path not in migrations), key=lambda f: "model" not in str(f.new_path))
+        files = [f for f in self.project.changed_files(self.change) if (f.new_path or "").endswith(MODEL_SUFFIXES)]
+        files = sorted(
+            (f for f in files if f.new_path not in migrations),
+            key=lambda f: not re.search("model|schema", str(f.new_path)),
+        )
         pattern = re.compile(rf"\b{re.escape(word)}\b", re.IGNORECASE)
         lines = ((f.new_path, number) for f in files for number, text in f.added_lines.items() if pattern.search(text))
         return next(lines, (files[0].new_path if files else None, None))
@@ -185,6 +191,8 @@ class Comparison:
             yield f"The new migrations were not tried on rows, because the base's fail with the head's code: {why}."
         elif not failure and (head.drift is None or (self.base and self.base.drift is None)):
             yield "The models could not be compared with the schema."
+        if self.migrations and not (failure or head.read.conflicts or head.deployed or head.fresh):
+            yield "The migrations were not applied, because the sandbox lacks their kind of database."
         if head.upgraded and not failure and head.may_be_on_wrong_database(self.base):
             yield f"The migrations were tried only on SQLite. {_OWN_DATABASE}."
         if head.upgraded and head.deployed and head.deployed.empty_tables:
