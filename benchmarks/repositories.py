@@ -31,8 +31,8 @@ def commit(repository: Path, files: dict[str, str]) -> str:
     return git(repository, "rev-parse", "HEAD")
 
 
-def check(repository: Path, base: str, head: str, **settings: object) -> Report:
+def check(repository: Path, base: str, head: str, task: str = "", **settings: object) -> Report:
     """Keyword arguments are the operator's settings, without their prefix."""
     env = os.environ | {f"MAKER_CHECKER_{name.upper()}": str(value) for name, value in settings.items()}
-    command = [PROGRAM, "check", repository, "--base", base, "--head", head, "--format", "json"]
+    command = [PROGRAM, "check", repository, "--base", base, "--head", head, "--task", task, "--format", "json"]
     return Report.model_validate_json(subprocess.run(command, stdout=subprocess.PIPE, env=env).stdout)

@@ -1,160 +1,192 @@
-"""Time a check beside an ordinary CI job: a new virtual environment, `pip install`, the tests.
+"""Time checks beside a plain CI job: a new virtual environment, the install, the tests.
 
-    .venv/bin/python -m benchmarks.speed [releases] [mutation] [long-suite] [growth] [start-up]
+    .venv/bin/python -m benchmarks.speed [PART ...] [--clone FOLDER[@COMMIT] ...]
 
-Run it on an idle machine. All parts take about half an hour.
+`projects` times ten published libraries, or else the given clones, each on its last change to code. For the baseline,
+a project's own install and tests run outside the sandbox. `applications` needs clones of web applications.
+Run it on an idle machine.
 """
 
-import ast
+import argparse
 import json
 import os
 import resource
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from statistics import median
 
 from benchmarks.pairs import KNOWN, read_pairs
-from benchmarks.repositories import CONTRACT, PROGRAM, check, commit, git, new_repository
+from benchmarks.repositories import CONTRACT, PROGRAM, commit, git, new_repository
+from benchmarks.timing import Subject, timed
 from maker_checker import LocalCheck, run_check
 from maker_checker.git.local import open_local
 from maker_checker.local import local_request
 
 MODULE = "def total(count: int) -> int:\n    return sum(number % {0} for number in range(count))\n"
 TEST = "def test_{0}():\n    assert part_{1}.total({2}) >= 0\n"
+APPLICATION_STEPS = ("endpoints.run", "deployment", "python.migrations", "node.drizzle")
 
 
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def passing_check(repository, data_dir):
-    report = check(repository, "main", "change", data_dir=data_dir, checker_model="")
-    assert report.verdict == "PASS", report.reasons
-    return report
-
-
-def ordinary_ci(repository, folder, setup, tests):
-    git(folder, "clone", "--quiet", str(repository), "ci")
-    tests += " || [ $? = 1 ]"  # some tests fail on both sides
-    script = f"{sys.executable} -m venv ../venv && . ../venv/bin/activate && {setup} && {{ {tests}; }}"
-    subprocess.run(["bash", "-c", script], cwd=folder / "ci", check=True, capture_output=True)
-
-
-def edit_a_function(repository):
-    """Add a statement to the last public function of the package, in a file that the change touches if there is one."""
-    changed = git(repository, "diff", "--name-only", "main", "--", "*.py").split()
-    for name in [*changed, *git(repository, "ls-files", "*.py").split()]:
-        if not any(word in name for word in ("test", "setup", "docs/", "bin/")):
-            lines = (repository / name).read_text().splitlines(keepends=True)
-            nodes = ast.walk(ast.parse("".join(lines)))
-            if found := [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name[0] != "_"]:
-                last = found[-1].body[-1]
-                lines.insert(last.lineno - 1, f"{' ' * last.col_offset}assert True\n")
-                return commit(repository, {name: "".join(lines)})
-    raise LookupError(f"{repository} has no function")
-
-
-def time_release(folder, pair):
-    repository = pair.as_repository(folder)
-    ci = seconds(partial(ordinary_ci, repository, folder, **pair.commands))
-    first = seconds(partial(passing_check, repository, folder / "data"))
-    edit_a_function(repository)
-    later = seconds(partial(passing_check, repository, folder / "data"))
-    print(f"{pair.package:14} CI {ci:5.1f} s   first check {first:5.1f} s   later push {later:5.1f} s", flush=True)
-    return ci, first / ci, later / ci
-
-
-def releases(folder):
-    rows = [time_release(Path(tempfile.mkdtemp(dir=folder)), pair) for pair in read_pairs(KNOWN) if not pair.mention]
-    ci, first, later = map(median, zip(*rows, strict=True))
-    print(f"Medians: CI {ci:.1f} s; a first check {first:.2f} times as long; a later push {later:.2f} times")
-
-
-def share_of_mutation(repository, data_dir):
-    """Its step's time over the rest of the check's. It adds less than that, since other steps run beside it."""
-    os.environ["MAKER_CHECKER_DATA_DIR"] = str(data_dir)
-    with open_local(repository) as local:
-        outcome = run_check(local_request(local, LocalCheck(repository, "main", "change")))
-    assert outcome.report.verdict == "PASS", outcome.report.reasons
-    own = sum(record.seconds for record in outcome.steps if record.step.module == "mutation")
-    return own / (outcome.report.seconds - own), next(c for c in outcome.report.checks if c.name == "mutation").summary
-
-
-def mutation(folder):
-    shares = []
-    for pair in read_pairs(KNOWN):
+def subjects(folder, clones):
+    """Yield each project's name, the project, and a folder of its own."""
+    for clone in clones:
+        path, _, head = clone.partition("@")
+        own, source = Path(tempfile.mkdtemp(dir=folder)), Path(path).resolve()
+        head = git(source, "log", "-1", "--first-parent", "--format=%H", head or "HEAD", "--", "*.py", "*.js", "*.ts")
+        git(own, "clone", "--quiet", str(source), "repository")
+        git(own / "repository", "checkout", "--quiet", "-B", "change", head)
+        git(own / "repository", "branch", "--force", "main", f"{head}^")
+        yield source.name, Subject(own / "repository", folder / "data"), own
+    for pair in () if clones else read_pairs(KNOWN):
         if not pair.mention:
             own = Path(tempfile.mkdtemp(dir=folder))
-            share, summary = share_of_mutation(pair.as_repository(own), own / "data")
-            print(f"{pair.package:14} {share:4.0%}   {summary}", flush=True)
-            shares.append(share)
+            yield pair.package, Subject(pair.as_repository(own), folder / "data"), own
+
+
+def projects(folder, clones):
+    ratios = {}
+    for name, subject, own in subjects(folder, clones):
+        job = subject.ci_job(own)
+        subject.prepare()
+        times = {"a prepared base": timed(subject.passing_check), "the first finding": subject.first_finding()}
+        subject.push_again()
+        times["a later push"] = timed(subject.passing_check)
+        subject.forget()
+        times = {"a first check": timed(subject.passing_check)} | {key: each for key, each in times.items() if each}
+        shown = "; ".join(f"{key} {each.wall:.1f} s" for key, each in times.items())
+        print(f"{name}: the CI job {job.wall:.1f} s; {shown}", flush=True)
+        for key, each in times.items():
+            ratios.setdefault(key, []).append((each.wall / job.wall, each.cpu / job.cpu, name))
+    for key, rows in ratios.items():
+        (wall, cpu, _), worst = zip(*rows, strict=True), max(rows)
+        of_cpu = f", CPU time {median(cpu):.2f} x" if any(cpu) else ""
+        print(f"{key}: median {median(wall):.2f} x the job{of_cpu}; worst {worst[0]:.2f} x, for {worst[2]}")
+
+
+def steps_of(subject):
+    os.environ["MAKER_CHECKER_DATA_DIR"] = str(subject.data_dir)
+    with open_local(subject.repository) as local:
+        outcome = run_check(local_request(local, LocalCheck(subject.repository, "main", "change")))
+    assert outcome.report.verdict == "PASS", outcome.report.reasons
+    return outcome
+
+
+def applications(folder, clones):
+    """What `endpoints`, `migrations`, `startup` and `build` add to a change on a prepared base."""
+    for name, subject, _ in subjects(folder, clones) if clones else ():
+        subject.prepare()
+        subject.passing_check()
+        outcome = steps_of(subject)
+        suite = next(step.seconds for step in outcome.steps if step.step.module == "tests" and step.revision == "head")
+        git(subject.repository, "checkout", "--quiet", "main")
+        commit(subject.repository, {CONTRACT: "checks: {endpoints: off, migrations: off, startup: off, build: off}\n"})
+        git(subject.repository, "checkout", "--quiet", "change")
+        subject.prepare()
+        subject.passing_check()
+        without = steps_of(subject).report.seconds
+        git(subject.repository, "branch", "--force", "main", "main^")
+        git(subject.repository, "reset", "--quiet", "--hard", "main")
+        commit(subject.repository, {"README.md": "Only prose\n"})
+        idle = sum(step.step.module in APPLICATION_STEPS for step in steps_of(subject).steps)
+        added = outcome.report.seconds - without
+        print(f"{name}: tests {suite:.1f} s; these checks add {added:.1f} s; {idle} steps for prose", flush=True)
+
+
+def mutation(folder, clones):
+    """Its step's time over the rest of the check's. It adds less than that, since other steps run beside it."""
+    shares = []
+    for name, subject, _ in subjects(folder, clones):
+        outcome = steps_of(subject)
+        own = sum(record.seconds for record in outcome.steps if record.step.module == "mutation")
+        shares.append(own / (outcome.report.seconds - own))
+        print(f"{name}: {shares[-1]:.0%}", flush=True)
     print(f"`mutation` adds at most {median(shares):.0%} to the median first check, and {max(shares):.0%} to the worst")
 
 
 def made_up_project(folder, modules, count, criteria=0):
     """Each module has a function and five tests, which keep a core busy."""
-    repository, files = new_repository(folder), {"requirements.txt": "", "sums/__init__.py": ""}
+    repository, files = new_repository(Path(tempfile.mkdtemp(dir=folder))), {"requirements.txt": ""}
     for part in range(modules):
         files[f"sums/part_{part}.py"] = MODULE.format(part + 2)
         tests = (TEST.format(number, part, count + number) for number in range(5))
         files[f"tests/test_part_{part}.py"] = "\n\n".join([f"from sums import part_{part}\n", *tests])
     wanted = [{"id": f"c{n}", "test": "total(1) -> 0", "imports": [f"sums.part_{n}"]} for n in range(criteria)]
-    commit(repository, files | {CONTRACT: json.dumps({"criteria": wanted})})
+    commit(repository, files | {"sums/__init__.py": "", CONTRACT: json.dumps({"criteria": wanted})})
     git(repository, "checkout", "--quiet", "-b", "change")
-    return repository
+    return Subject(repository, folder / "data")
 
 
-def rewrite(repository, parts):
-    commit(repository, {f"sums/part_{n}.py": MODULE.format(f"(1 + {n + 1})") for n in parts})
+def rewrite(subject, parts):
+    commit(subject.repository, {f"sums/part_{n}.py": MODULE.format(f"(1 + {n + 1})") for n in parts})
 
 
-def long_suite(folder):
-    tests, sample = 100, 2_000_000
-    count = int(sample * 60 / tests / seconds(lambda: sum(number % 7 for number in range(sample))))
-    repository = made_up_project(folder, tests // 5, count)
+def suite_alone(subject):
     suite = [sys.executable, "-B", "-m", "pytest", "-p", "no:cacheprovider"]
-    alone = seconds(partial(subprocess.run, suite, cwd=repository, check=True, capture_output=True))
-    times = []
-    for part in (3, 11):
-        rewrite(repository, [part])
-        times.append(seconds(partial(passing_check, repository, folder / "data")))
-    print(f"The suite {alone:.0f} s; first check {times[0]:.0f} s; later push {times[1] / alone:.2f} times the suite")
+    env = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return timed(partial(subprocess.run, suite, cwd=subject.repository, env=env, check=True, capture_output=True))
 
 
-def time_and_memory(repository, data_dir):
-    taken = seconds(partial(passing_check, repository, data_dir))
-    return taken, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+def long_suite(folder, _clones):
+    tests, sample = 100, 2_000_000
+    count = int(sample * 60 / tests / timed(lambda: sum(number % 7 for number in range(sample))).wall)
+    subject = made_up_project(folder, tests // 5, count)
+    made_up_project(folder, 1, 1).prepare()  # installs the checking tools
+    suite = suite_alone(subject)
+    print(f"The suite: {suite.wall:.0f} s")
+    for name, part in (("A first check", 3), ("A later push", 11)):
+        rewrite(subject, [part])
+        taken = timed(subject.passing_check)
+        print(f"{name}: {taken.wall / suite.wall:.2f} x the suite, CPU time {taken.cpu / suite.cpu:.2f} x", flush=True)
 
 
-def growth(folder):
+def hook(folder, _clones):
+    subject, times = made_up_project(folder, 5, 10), []
+    env = os.environ | {"MAKER_CHECKER_DATA_DIR": str(subject.data_dir)}
+    for number in range(6):
+        (subject.repository / "sums/part_1.py").write_text(MODULE.format(f"(3 + 0 * {number})"))
+        run = partial(subprocess.run, [PROGRAM, "hook"], cwd=subject.repository, env=env, input=b"{}", check=True)
+        times.append(timed(partial(run, capture_output=True)))
+    wall, cpu = map(median, zip(*times[1:], strict=True))  # the first installs the project
+    print(f"The tests: {suite_alone(subject).wall:.1f} s; the hook: {wall:.1f} s, CPU time {cpu:.1f} s")
+
+
+def time_and_memory(subject):
+    return timed(subject.passing_check).wall, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1000
+
+
+def growth(folder, _clones):
     """A tenth of the modules change, and a tenth have a criterion. The time includes the project's own commands."""
     for number, modules in enumerate((10, 100, 1000)):
-        repository = made_up_project(Path(tempfile.mkdtemp(dir=folder)), modules, 10, criteria=modules // 10)
-        rewrite(repository, range(modules // 10))
+        subject = made_up_project(folder, modules, 10, criteria=modules // 10)
+        rewrite(subject, range(modules // 10))
         with ProcessPoolExecutor(1) as apart:  # the peak is that of all children that a process has ever had
-            taken, megabytes = apart.submit(time_and_memory, repository, folder / "data").result()
+            taken, megabytes = apart.submit(time_and_memory, subject).result()
         if number:  # the first also installs the tools
             print(f"{modules} modules, {5 * modules} tests: {taken:.1f} s, largest process {megabytes:.0f} MB")
 
 
-def start_up(folder):
+def start_up(folder, _clones):
     (folder / "contract.yml").write_text("criteria: [{id: one, test: total(1) -> 0}]\n")
     for words in (["--help"], ["validate", "contract.yml"]):
         run = partial(subprocess.run, [PROGRAM, *words], cwd=folder, check=True, capture_output=True)
-        print(f"maker-checker {words[0]}: median {median(seconds(run) for _ in range(11)):.2f} s")
+        print(f"maker-checker {words[0]}: median {median(timed(run).wall for _ in range(11)):.2f} s")
 
 
-PARTS = {"start-up": start_up, "growth": growth, "releases": releases, "mutation": mutation, "long-suite": long_suite}
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (start_up, hook, growth, projects, applications, mutation, long_suite)
+}
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--clone", action="append", default=[], metavar="FOLDER")
+    options = parser.parse_args()
     print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}")
-    for name in sys.argv[1:] or PARTS:
-        with tempfile.TemporaryDirectory() as scratch:
-            PARTS[name](Path(scratch))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in options.parts or PARTS:
+            PARTS[name](Path(scratch), options.clone)
