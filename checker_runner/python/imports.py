@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import importlib
+import importlib.util
 import os
+import runpy
 import socket
 import traceback
+from pathlib import Path
 from typing import TypedDict
 
 from ..context import Context, Json
@@ -44,7 +47,10 @@ def _try_import(module: str, request: Request, context: Context) -> Json:
     failure, namespace = None, None
     try:
         enter_project(request["roots"], context)
-        namespace = getattr(importlib.import_module(module), "__dict__", None)
+        hidden = _hidden_file(module, request["roots"], context)
+        namespace = (
+            runpy.run_path(str(hidden)) if hidden else getattr(importlib.import_module(module), "__dict__", None)
+        )
     except BaseException as error:  # noqa: BLE001 - whatever the import raises is the evidence
         causes = _causes(error)
         missing = next((cause.name for cause in causes if isinstance(cause, ModuleNotFoundError)), None)
@@ -54,6 +60,17 @@ def _try_import(module: str, request: Request, context: Context) -> Json:
     is_reported = failure and failure["exception"] == "NameError"
     undefined = undefined_names(context.root / path, namespace) if path and not is_reported else []
     return {"failure": failure, "undefined": undefined}
+
+
+def _hidden_file(module: str, roots: list[str], context: Context) -> Path | None:
+    """The file of a module whose folder is no package, and is named like an installed one, as `alembic/` is."""
+    top, *rest = module.split(".")
+    for folder in (context.folder / root / top for root in roots if rest):
+        file = folder.joinpath(*rest).with_suffix(".py")
+        if file.is_file() and not (folder / "__init__.py").exists():
+            found = importlib.util.find_spec(top)
+            return file if found and found.has_location and not context.locate(found.origin) else None
+    return None
 
 
 def _causes(error: BaseException) -> list[BaseException]:

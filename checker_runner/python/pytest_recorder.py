@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,10 @@ class Recorder:
         self._skip = take_test_list(SKIP_LIST_FILE)
         self._start_folder = self._root = str(Path.cwd())
         log.add("start", runner="pytest")
+
+    @property
+    def leaves_out_tests(self) -> bool:
+        return self._selection is not None or bool(self._skip)
 
     def configure(self, config: Any) -> None:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
@@ -83,6 +88,14 @@ def _describe(report: Any) -> dict[str, str]:
 # Made at import, which is before any conftest.py: one that ends the process still leaves the start on record.
 _events_file = take_events_file()
 _unregistered = [Recorder(EventLog(_events_file))] if _events_file else []
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Iterator[None]:
+    """The workers of pytest-xdist would each collect and run every test."""
+    if _unregistered and _unregistered[0].leaves_out_tests and getattr(config.option, "numprocesses", None):
+        config.option.numprocesses, config.option.dist = 0, "no"
+    yield
 
 
 @pytest.hookimpl(trylast=True)

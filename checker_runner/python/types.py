@@ -38,6 +38,10 @@ def observe(request: Request, context: Context) -> Json:
     use_bundled = importlib.util.find_spec("mypy") is None and sys.prefix != sys.base_prefix
     if use_bundled:
         _provide_mypy(context.tools / "mypy")
+    for folder, inner, _ in os.walk(context.folder):
+        inner[:] = [name for name in inner if name not in ("node_modules", ".git")]
+        if "__pycache__" in inner:  # a fresh clone has none, and mypy fails if a pattern such as `app/**` matches one
+            shutil.rmtree(Path(folder, "__pycache__"), ignore_errors=True)
     done = run_shell(request["command"], context.seconds_left, env={"MYPY_FORCE_COLOR": "0"}, keep=MAX_OUTPUT_BYTES)
     return {**done._asdict(), "own_checker": not use_bundled}
 
