@@ -18,6 +18,7 @@ UNREACHABLE = re.compile(
 )
 """How programs say that a server is not there. The sandbox has no network, so this says nothing about the code."""
 _SERVER_URL = re.compile(r"(?!sqlite|file|http)[\w+]+://.+")
+_DATABASE = re.compile("DB|DATABASE|POSTGRES|PG|SQL|REDIS")
 _STACK_FRAME = re.compile(r'^ *File ".*(\n {4}.*)*|^\s+at .*', re.MULTILINE)
 _MOST_TRIES = 8
 
@@ -80,9 +81,27 @@ class Variables:
             self.use({**self.values, **{name: self._fallbacks.pop(name) for name in wanted}})
             return True
         # An example may name a server that is not here, while the application's default needs none.
-        servers = [name for name, value in self.values.items() if _SERVER_URL.fullmatch(value)]
-        if servers and UNREACHABLE.search(error):
-            self._dropped += servers
-            self.drop(servers)
-            return True
-        return False
+        return bool(UNREACHABLE.search(error)) and self._drop_servers()
+
+    def without_servers(self, attempt: Callable[[], T], error_of: Callable[[T], str | None]) -> T | None:
+        """Try without the examples that name a server. If that reaches none either, put them back and return None."""
+        values, dropped = self.values, list(self._dropped)
+        if not self._drop_servers():
+            return None
+        result = attempt()
+        if not self.needs_network(error_of(result) or ""):
+            return result
+        self._dropped = dropped
+        self.use(values)
+        return None
+
+    def _drop_servers(self) -> bool:
+        """A server is named by a URL, or by several variables such as `DB_HOST`, `DB_PORT` and `DB_USER`."""
+        hosts = (re.fullmatch(r"(\w+_)HOST(NAME)?", name) for name in self.values)
+        prefixes = tuple(
+            host[1] for host in hosts if host and f"{host[1]}PORT" in self.values and _DATABASE.search(host[1])
+        )
+        servers = [n for n, value in self.values.items() if _SERVER_URL.fullmatch(value) or n.startswith(prefixes)]
+        self._dropped += servers
+        self.drop(servers)
+        return bool(servers)

@@ -1,6 +1,8 @@
 """Run a type check command. If the project's environment has no mypy, the bundled one is provided."""
 
 import importlib.util
+import os
+import shutil
 import sys
 import sysconfig
 from pathlib import Path

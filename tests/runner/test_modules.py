@@ -89,3 +89,10 @@ def test_api_has_no_parameters_for_a_method_that_only_declares_types(project):
     project.write({"kinds.py": "class A:\n def declared(a): ...\n def hook(a): pass\n def dots(a): return a, ...\n"})
     members = project.observe("python.api", {"modules": ["kinds"], "roots": ["."]})["modules"]["kinds"]["members"]
     assert [name for name, member in members.items() if member["parameters"] is None] == ["A.declared"]
+
+
+def test_a_folder_that_is_named_like_an_installed_package_is_loaded_by_its_path(project):
+    project.write({"pytest/versions/a.py": "from pytest import fixture\n", "pytest/versions/b.py": "import absent\n"})
+    request = {"modules": ["pytest.versions.a", "pytest.versions.b"], "roots": ["."]}
+    found = project.observe("python.imports", request)["modules"]
+    assert [failure and failure["missing_module"] for failure in found.values()] == [None, "absent"]

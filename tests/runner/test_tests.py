@@ -2,8 +2,10 @@
 
 import json
 import shlex
+import sys
 
 from maker_checker import parse_contract
+from tests.runner.conftest import Project
 
 PYTEST_SUITE = """\
 import pytest
@@ -102,3 +104,10 @@ def test_tests_see_no_color_only_if_the_project_sets_it_and_colours_are_not_kept
 
     assert project.observe("tests", {"command": command})["output"] == "unset"
     assert project.observe("tests", {"command": command}, env={"NO_COLOR": "yes"})["output"] == "yes"
+
+
+def test_a_selection_also_holds_under_pytest_xdist(tmp_path):
+    project = Project(tmp_path, sys.executable)
+    project.write({"test_it.py": PYTEST_SUITE})
+    request = {"command": "python -m pytest -p xdist -n 2", "only": ["test_it.py::test_works"]}
+    assert outcomes(project.observe("tests", request)) == {"works": "passed"}

@@ -25,6 +25,7 @@ class Request(TypedDict):
     application: str
     roots: list[str]
     variables: Documented
+    has_services: bool
     applies: bool
     """If not, only what needs no database is done."""
     earlier: dict[str, str | None]
@@ -99,6 +100,7 @@ class _Phases:
         self._variables = Variables(request["variables"])
         self._folder = Path(tempfile.mkdtemp())
         self.use_sqlite = False
+        self._has_services = request.get("has_services", False)
         module = "django_tool" if request["tool"] == "django" else "alembic_tool"
         self._load = functools.partial(importlib.import_module, f".{module}", __package__)
         with contextlib.suppress(Exception):  # it saves each phase the time; a failure shows in the first
@@ -115,6 +117,9 @@ class _Phases:
         result = self._once(phase)
         error = _error_of(result) or ""
         if not self.use_sqlite and (UNREACHABLE.search(error) or _NO_DRIVER.search(error)):
+            # The tests may reach their database on the application's defaults, while the examples name another.
+            if self._has_services and (own := self._variables.without_servers(lambda: self._once(phase), _error_of)):
+                return own
             self.use_sqlite = True
             return self._once(phase)
         return result

@@ -27,6 +27,7 @@ class Migrate(Step[Migrated], module="python.migrations"):
     variables: Documented
     applies: bool
     earlier: Mapping[str, str | None]
+    has_services: bool = False
 
 
 class MigrateDrizzle(Step[Migrated], module="node.drizzle"):
@@ -95,7 +96,8 @@ def _step(
     """Django compares the models with the migrations themselves. Alembic needs a database for that."""
     application = application_of(folder_of(revision), revision.project) if tool.name == "flask-migrate" else None
     target, roots = application.target if application else "", layout_of(revision.tree, revision.project).roots
-    return Migrate(tool.name, tool.config, target, roots, variables, applies or tool.name != "django", earlier)
+    applies, has_services = applies or tool.name != "django", bool(revision.project.services)
+    return Migrate(tool.name, tool.config, target, roots, variables, applies, earlier, has_services)
 
 
 def _skip(context: CheckContext) -> str | None:
