@@ -198,3 +198,10 @@ def test_lowering_a_coverage_floor_that_the_change_falls_below_blocks(tmp_path):
     [finding] = check(tmp_path, [SHOP, floor], head, checks=["tests"]).blocking
 
     assert (finding.rule, finding.path) == ("coverage-floor-lowered", "pytest.ini")
+
+
+def test_tests_that_cannot_start_for_one_reason_are_one_finding(tmp_path):
+    reads = "import pytest\n@pytest.fixture(autouse=True)\ndef rates():\n    open('rates.txt').close()\n"
+    report = check(tmp_path, SHOP | {"conftest.py": reads, "rates.txt": ""}, {"rates.txt": None}, checks=["tests"])
+
+    assert [len(finding.symptoms) for finding in report.blocking] == [1]

@@ -167,6 +167,7 @@ CHECK = CheckSpec(
     preview=preview_tests,
     prepare=lambda context: context.base and context.base.project.tests and run_tests(context.base),
     standing_rules=False,
+    cause_of=judging.cause_of,
     one_defect_per_subject=True,
     fixed_in="code",
     guidance=Guidance(

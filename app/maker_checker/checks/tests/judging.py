@@ -1,5 +1,6 @@
 """Decide which test failures the change has caused."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -152,6 +153,12 @@ def _finding(failures: Sequence[TestResult], base: TestRun | None, head: TestRun
         detail=first.detail,
         wrong_behaviour=True,
     )
+
+
+def cause_of(finding: Finding) -> str:
+    """Tests that cannot start for the same reason share some set-up that is broken."""
+    found = re.search(r"`(?: passed on the base and now)? cannot start[^:]*: (.+)", finding.message)
+    return found[1] if found else ""
 
 
 def _already_failing(failures: Sequence[TestResult], head: TestRun, project: Project) -> Finding:
