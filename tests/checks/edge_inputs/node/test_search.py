@@ -1,10 +1,12 @@
 """The search in JavaScript, with Node and the real test runners."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import pytest
 
+from maker_checker.change import Task
 from maker_checker.checks.edge_inputs.node.examples import Input
 from maker_checker.checks.edge_inputs.node.modules import Modules
 from maker_checker.checks.edge_inputs.node.rewriting import rewritten
@@ -12,6 +14,7 @@ from maker_checker.checks.edge_inputs.node.search import Search
 from maker_checker.checks.edge_inputs.node.steps import RecordCalls
 from maker_checker.languages.node.changes import ChangedModules
 from tests.support.node import PROJECT, checkouts
+from tests.support.repos import write
 
 pytestmark = pytest.mark.system
 
@@ -136,3 +139,49 @@ def test_only_a_crash_or_output_that_a_user_can_meet_blocks(tmp_path):
     assert "Reduce of empty array" in head.shell(later.reproduce).stderr
     assert base.shell(later.reproduce).stdout == "0\n"
     assert not result.not_checked
+
+
+SLUGS = {
+    "package.json": LIBRARY["package.json"],
+    "index.js": 'import { join } from "joiner";\nexport const slug = (text) => join(text.toLowerCase().split(" "));\n',
+    "index.test.js": 'import test from "node:test";\nimport { slug } from "./index.js";\ntest("runs", () => slug("A b"));\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("readme", "title", "backing"),
+    [
+        ('```js\nimport { slug } from "text";\nslug("A b"); // "a-b"\n```\n', "", "The documentation still shows"),
+        ("", "refactor: simpler slugs", "The title promises"),
+        ("", "Simpler slugs", None),
+    ],
+)
+def test_another_value_blocks_only_if_something_backs_the_old_one(tmp_path, readme, title, backing):
+    files = SLUGS | {
+        "README.md": readme,
+        "index.js": 'export const slug = (text) => text.toLowerCase().replace(" ", "-");',
+    }
+    change, base, head = checkouts(tmp_path, files, {"index.js": (".toLowerCase()", "")})
+    change = replace(change, task=Task.from_text(title))
+
+    [finding] = Search(ChangedModules(change, PROJECT), base, head, "").result().findings
+
+    assert (finding.rule, finding.blocking) == ("changed-value", bool(backing))
+    assert (backing or "add a criterion") in finding.message
+
+
+def test_an_update_of_a_dependency_alone_is_compared(tmp_path):
+    def version(body):
+        return {"joiner/index.js": f"exports.join = (words) => {body};", "joiner/package.json": '{"name": "joiner"}'}
+
+    def locked(number):
+        return {"package-lock.json": json.dumps({"packages": {"node_modules/joiner": {"version": number}}})}
+
+    change, base, head = checkouts(tmp_path, SLUGS | locked("1.0.0"), locked("2.0.0"))
+    base.folder, head.folder = tmp_path / "base", tmp_path / "head"
+    write(base.folder / "node_modules", version('words.join("-")'))
+    write(head.folder / "node_modules", version("`${words[0]}-${words[1].trim()}`"))
+
+    findings = Search(ChangedModules(change, PROJECT), base, head, "").result().findings
+
+    assert [each.subject for each in findings if each.rule == "TypeError"] == ["index.js.slug"]
