@@ -144,7 +144,8 @@ def test_only_a_crash_or_output_that_a_user_can_meet_blocks(tmp_path):
 SLUGS = {
     "package.json": LIBRARY["package.json"],
     "index.js": 'import { join } from "joiner";\nexport const slug = (text) => join(text.toLowerCase().split(" "));\n',
-    "index.test.js": 'import test from "node:test";\nimport { slug } from "./index.js";\ntest("runs", () => slug("A b"));\n',
+    "index.test.js": 'import test from "node:test";\nimport { slug } from "./index.js";\n'
+    'test("runs", () => slug("A b"));\n',
 }
 
 
