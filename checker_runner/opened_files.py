@@ -61,7 +61,7 @@ class OpenedFiles:
         if -1 in self._folders:
             return False
         # Some file systems accept a watch, and then report nothing.
-        (self._root / ".git/HEAD").read_bytes()
+        os.close(os.open(self._root, os.O_RDONLY))
         if not select.select([self._descriptor], [], [], 1)[0]:
             return False
         os.read(self._descriptor, 1 << 16)

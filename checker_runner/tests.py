@@ -39,11 +39,14 @@ _FRAME = re.compile(
 )
 
 
-class Request(TypedDict):
-    command: str
+class _OptionalKeys(TypedDict, total=False):
     only: list[str]
     to_mark: dict[str, Any]
     """Python files in which to put markers first."""
+
+
+class Request(_OptionalKeys):
+    command: str
 
 
 def observe(request: Request, context: Context) -> Json:

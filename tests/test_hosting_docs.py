@@ -17,7 +17,7 @@ def test_every_setting_is_documented_with_its_default(settings):
     page = (DOCS / "hosting.md").read_text()
     for name, field in settings.model_fields.items():
         is_number = isinstance(field.default, int | float)
-        assert f"`{name.upper()}`" + (f" | {field.default} |" if is_number else "") in page
+        assert f"`{name.upper()}`" + (f" | {str(field.default).lower()} |" if is_number else "") in page
 
 
 def test_every_command_is_documented_with_who_may_give_it():

@@ -4,9 +4,10 @@ import pytest
 
 from maker_checker.languages.node import tsc
 from maker_checker.languages.node.detect import detect
-from maker_checker.languages.node.manifest import entries_of, read_package
+from maker_checker.languages.node.manifest import entries_of, packages_of, read_package
+from maker_checker.languages.node.scripts import script_steps
 from maker_checker.languages.node.uses import touched_packages
-from maker_checker.languages.project import Folder, Project
+from maker_checker.languages.project import Folder, Project, listed_commands
 from tests.support.repos import MemoryTree, memory_change
 
 NPM_STUB = 'echo "Error: no test specified" && exit 1'
@@ -226,3 +227,10 @@ def test_the_type_check(manifest, files, command):
 def test_a_change_cannot_drop_the_type_check():
     base = folder(TYPESCRIPT, {"tsconfig.json": "{}"}).tree
     assert tsc.type_check(base, folder({}).tree, Project("node")) == tsc.type_check(base, base, Project("node"))
+
+
+def test_the_scripts_of_npm_run_all_are_steps_of_their_own():
+    scripts = {"test": "npm-run-all --silent lint unit", "lint": "eslint .", "unit": "mocha"}
+    [package] = packages_of(Folder(MemoryTree({"package.json": json.dumps({"scripts": scripts})}), "."))
+
+    assert listed_commands(script_steps("npm test", package))[1:] == ["npm run lint", "npm run unit"]

@@ -70,7 +70,15 @@ def script_steps(command: str, package: Package) -> str | None:
     if not named or command == "bun test":
         return None
     script = " && ".join(filter(None, (package.scripts.get(name) for name in (f"pre{named[1]}", named[1]))))
-    steps = [step.strip() for step in _STEP.findall(script)]
+    steps = [part for step in _STEP.findall(script) for part in _parts(step.strip(), package)]
     if len(steps) < 2 or re.search(r"\|\||[(){};#\n]", re.sub(r""""[^"]*"|'[^']*'""", "", script)):
         return None
     return as_one_command(['export PATH="$PWD/node_modules/.bin:$PATH"', *steps])
+
+
+def _parts(step: str, package: Package) -> list[str]:
+    """npm-run-all also stops at the first script that fails."""
+    program, *words = step.split() or [""]
+    names = [word for word in words if not word.startswith("-")]
+    lists_scripts = program in ("npm-run-all", "run-s", "run-p") and names and set(names) <= package.scripts.keys()
+    return [f"npm run {shlex.quote(name)}" for name in names] if lists_scripts else [step]
