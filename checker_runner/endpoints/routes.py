@@ -32,12 +32,12 @@ def endpoints_of(table: Iterable[Sequence[str]]) -> list[str]:
 
 def template_for(path: str, endpoints: Iterable[str]) -> str:
     """The first route that fits a path, or else the path without what looks like an id."""
-    segments = path.split("/")
-    for endpoint in endpoints:
-        template = endpoint.partition(" ")[2]
-        parts = template.split("/")
-        if len(parts) == len(segments) and all(a == b or (a == PARAMETER and b) for a, b in zip(parts, segments)):
-            return template
+    segments, templates = path.split("/"), [endpoint.partition(" ")[2] for endpoint in endpoints]
+    for given in (segments, [*segments, ""]):  # a route's last slash may be optional
+        for template in templates:
+            parts = template.split("/")
+            if len(parts) == len(given) and all(a == b or (a == PARAMETER and b) for a, b in zip(parts, given)):
+                return template
     return "/".join(PARAMETER if _ID.fullmatch(segment) else segment for segment in segments)
 
 

@@ -196,3 +196,7 @@ def test_an_unknown_id_has_the_form_of_the_known_one(known, unknown):
     variations = variations_of(Request("GET", f"/notes/{known}/raw", [], ""), "/notes/{id}/raw")
 
     assert variations[UNKNOWN_ID].request.url == f"/notes/{unknown}/raw"
+
+
+def test_a_path_fits_a_route_whose_last_slash_is_optional():
+    assert template_for("/Xy3Q/raw", [f"GET {template_of(r'^(?P<key>[a-z]{4,})/raw/?$')}"]) == "/{id}/raw/"
