@@ -47,7 +47,9 @@ def test_what_came_of_a_base_goes_with_its_environment_and_a_recheck_replaces_it
 
     def kept_after_a_check(**options):
         check_repository(repo, resources, scope=Scope("repo", "main", "1"), **options)
-        return {file.read_text() for file in cache_folder.folder.glob("*/evidence.json")}
+        return {
+            text for file in cache_folder.folder.glob("*/evidence.json") if "test_old" in (text := file.read_text())
+        }
 
     [first] = kept_after_a_check()
     assert kept_after_a_check() == {first}

@@ -183,6 +183,7 @@ def test_an_update_of_a_dependency_alone_is_compared(tmp_path):
     write(base.folder / "node_modules", version('words.join("-")'))
     write(head.folder / "node_modules", version("`${words[0]}-${words[1].trim()}`"))
 
-    findings = Search(ChangedModules(change, PROJECT), base, head, "").result().findings
+    project = replace(PROJECT, dependency_files=("package-lock.json",))
+    findings = Search(ChangedModules(change, project), base, head, "").result().findings
 
     assert [each.subject for each in findings if each.rule == "TypeError"] == ["index.js.slug"]
