@@ -22,7 +22,7 @@ def queue_preparation(service: Service, push: RecheckOutdated) -> None:
 
 
 def prepare(service: Service, job: PrepareBase) -> None:
-    """It is never retried: a check does for itself whatever is missing."""
+    """A problem is only logged, since a check does for itself whatever is missing."""
     repository = service.repository(job.repository_id)
     if repository is None or not service.github.serves(repository.ref.full_name.partition("/")[0]):
         return
