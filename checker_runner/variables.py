@@ -97,10 +97,8 @@ class Variables:
 
     def _drop_servers(self) -> bool:
         """A server is named by a URL, or by several variables such as `DB_HOST`, `DB_PORT` and `DB_USER`."""
-        hosts = (re.fullmatch(r"(\w+_)HOST(NAME)?", name) for name in self.values)
-        prefixes = tuple(
-            host[1] for host in hosts if host and f"{host[1]}PORT" in self.values and _DATABASE.search(host[1])
-        )
+        addresses = filter(None, (re.fullmatch(r"(\w+_)(HOST|HOSTNAME|PORT)", name) for name in self.values))
+        prefixes = tuple(found[1] for found in addresses if _DATABASE.search(found[1]))
         servers = [n for n, value in self.values.items() if _SERVER_URL.fullmatch(value) or n.startswith(prefixes)]
         self._dropped += servers
         self.drop(servers)

@@ -6,7 +6,7 @@ import pytest
 
 from checker_runner.variables import Variables
 
-EXAMPLES = {"DB__HOSTNAME": "localhost", "DB__PORT": "5455", "DB__USER": "ann", "SIGN_KEY": "k"}
+EXAMPLES = {"DB__PORT": "5455", "DB__USER": "ann", "SIGN_KEY": "k"}
 
 
 @pytest.mark.parametrize(("error", "left"), [(None, {"SIGN_KEY"}), ("KeyError: 'DB__PORT'", set(EXAMPLES))])
