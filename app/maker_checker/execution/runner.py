@@ -34,6 +34,8 @@ TREE, ENV, DOWNLOADS, TOOL_CACHE = "/checkout", "/env", "/downloads", "/tool-cac
 """Paths in the sandbox. They are the same for base and head, so that an environment can serve another commit."""
 
 _SHARE_OF_TIME_LIMIT = 0.95
+_OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "npm_config_update_notifier": "false"}
+"""Without these, `npx` tries for over a minute to download a program that is not installed."""
 
 Files = Mapping[str, bytes | None]
 """Edits to the tree, for one step alone. None deletes a file."""
@@ -144,7 +146,7 @@ class Runner:
         return self.language.registry_hosts + (LANGUAGES["rust"].registry_hosts if self.project.builds_rust else ())
 
     def variables(self, mounted: Collection[str], *, downloads: bool) -> dict[str, str]:
-        variables = {"CI": "true", "NO_COLOR": "1"} | ({} if downloads else {"UV_OFFLINE": "1"})
+        variables = {"CI": "true", "NO_COLOR": "1"} | ({} if downloads else _OFFLINE)
         for language in LANGUAGES.values():  # a contract's commands may call any language's tools
             if downloads:
                 variables |= {name: f"{DOWNLOADS}/{folder}" for name, folder in language.download_caches.items()}
