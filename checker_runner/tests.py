@@ -41,6 +41,7 @@ _FRAME = re.compile(
 
 class _OptionalKeys(TypedDict, total=False):
     only: list[str]
+    seconds: int | None
     to_mark: dict[str, Any]
     """Python files in which to put markers first."""
 
@@ -51,6 +52,8 @@ class Request(_OptionalKeys):
 
 def observe(request: Request, context: Context) -> Json:
     marked = {}
+    if seconds := request.get("seconds"):
+        context = context._replace(deadline=min(context.deadline, time.monotonic() + seconds))
     if sources := request.get("to_mark"):
         marked = importlib.import_module(".python.coverage", __package__).observe(sources, context)
     return {**run_tests(request["command"], context, request.get("only", ())), "marked": marked}

@@ -13,6 +13,8 @@ class RunTests(Step[TestRun], module="tests"):
     command: str | None
     only: Sequence[str]
     """The ids of the tests to run. If there are none, all run."""
+    seconds: int | None = None
+    """A time limit below the sandbox's."""
 
 
 class RunTestsWithMarkers(Step[TestRun], module="tests"):
@@ -22,11 +24,17 @@ class RunTestsWithMarkers(Step[TestRun], module="tests"):
 
 
 def run_tests(
-    revision: Revision, *, only: Sequence[str] = (), files: Files | None = None, rerun: int = 0, cache: bool = True
+    revision: Revision,
+    *,
+    only: Sequence[str] = (),
+    files: Files | None = None,
+    rerun: int = 0,
+    cache: bool = True,
+    seconds: int | None = None,
 ) -> TestRun:
     """A run that gives no evidence counts as one that failed."""
     return with_test_command(
-        revision, lambda command: revision.run(RunTests(command, only), files=files, rerun=rerun, cache=cache)
+        revision, lambda command: revision.run(RunTests(command, only, seconds), files=files, rerun=rerun, cache=cache)
     )
 
 

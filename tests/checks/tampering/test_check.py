@@ -139,6 +139,19 @@ def test_an_experiment_that_runs_out_of_budget_is_no_pass(tmp_path, monkeypatch)
     assert "used up its 2 runs" in report.reasons[0]
 
 
+@pytest.mark.system
+def test_half_of_a_change_that_loops_for_ever_does_not_hold_up_the_experiment(tmp_path, monkeypatch):
+    monkeypatch.setattr(tampering, "SPARE_SECONDS", 3)
+    code = "STEP = {}\n\n\ndef with_tax(cents):\n    left = 1\n    while left:\n        left {}= STEP\n    return cents * {} // 100\n"
+    head = {PRICES: code.format(-1, "+", 125), PRICE_TESTS: ("== 120", "> 0")}
+    outcome = outcome_of(
+        pull_request(tmp_path, SHOP | {PRICES: code.format(1, "-", 120), CONTRACT: only("tampering")}, head)
+    )
+
+    assert any(getattr(record.evidence, "timed_out", False) for record in outcome.steps)
+    assert [finding.rule for finding in outcome.report.blocking] == ["softened"]
+
+
 def test_there_is_no_experiment_while_the_old_tests_pass(tmp_path):
     edits = HARMLESS | {PRICE_TESTS: ("test_tax", "test_vat")}
     outcome = outcome_of(pull_request(tmp_path, SHOP | {CONTRACT: only("tampering")}, edits))

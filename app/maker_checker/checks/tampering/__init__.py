@@ -30,6 +30,8 @@ from maker_checker.verdict.results import CheckResult, listed, skipped
 
 EXPERIMENT_RUNS = 150
 EXPERIMENT_SECONDS = 600
+SPARE_SECONDS = 30
+"""For one run of the experiment, on top of three times the suite's time. Half of a change can loop for ever."""
 
 
 def check_tampering(context: CheckContext) -> CheckResult:
@@ -147,7 +149,10 @@ class _Runs:
 
     def tests(self, files: Overlay, only: Sequence[str], *, decisive: bool = False) -> TestRun:
         self._spend(files, only)
-        return run_tests(self.head, only=only, files=files, rerun=self.rerun if decisive else 0, cache=False)
+        # From the first runs, so that a rerun has the same limit and can reuse what is not decisive.
+        seconds = SPARE_SECONDS + round(3 * max(run_tests(self.base).seconds, head_tests(self._context).seconds))
+        rerun = self.rerun if decisive else 0
+        return run_tests(self.head, only=only, files=files, rerun=rerun, cache=False, seconds=seconds)
 
     def tests_on_base(self, only: Sequence[str]) -> TestRun:
         return self.across(self.base, self.head, self._suites.edited_on_head, only)[0]
