@@ -89,7 +89,11 @@ function show(value, budget) {
     ([key, field]) => !key.startsWith("_") && "value" in field && typeof field.value !== "function",
   );
   data.sort(([one], [other]) => (one < other ? -1 : 1));
-  return `{${data.map(([key, field]) => `${key}: ${show(field.value, budget)}`).join(", ")}}`;
+  return `{${data.map(([key, field]) => `${keyOf(key)}: ${show(field.value, budget)}`).join(", ")}}`;
+}
+
+function keyOf(key) {
+  return /^([A-Za-z_$][\w$]*|0|[1-9]\d*)$/.test(key) ? key : JSON.stringify(key);
 }
 
 function textOf(value) {

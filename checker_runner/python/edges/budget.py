@@ -45,6 +45,7 @@ class CountingRunner:
     def __init__(self, request: Json) -> None:
         self._runner = CaseRunner(request)
         self._spans = request["spans"]
+        self._bits = {(module, line): 1 << number for number, (module, line) in enumerate(request.get("lines", ()))}
         self.modules = self._runner.modules
         self.calls = 0
         self.lines: set[tuple[str, int]] = set()
@@ -58,4 +59,4 @@ class CountingRunner:
         outcome = self._runner.run(case, observer, tracer.__call__)  # much faster than the object itself
         self.calls += _CALLS_PER_SLOW_CASE if outcome["ending"] == "slow" else _CALLS_PER_CASE + tracer.calls
         self.lines = tracer.lines
-        return outcome
+        return {**outcome, "ran": sum(self._bits.get(line, 0) for line in tracer.lines)}

@@ -76,4 +76,4 @@ def _as_text(value: Any, depth: int) -> str:
     if depth and isinstance(value, (list, tuple)):
         items = ", ".join(_as_text(item, depth - 1) for item in itertools.islice(value, MAX_ITEMS))
         return f"({items}{',' * (len(value) == 1)})" if isinstance(value, tuple) else f"[{items}]"
-    return f"<{kind.__name__}>"
+    return "<type>" if isinstance(value, type) else f"<{kind.__name__}>"

@@ -9,7 +9,8 @@ import inspect
 import itertools
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,14 +21,25 @@ from .round_trips import as_round_trip, copies, suits_inverse, with_inverses
 from .running import import_names
 from .signatures import UNDECLARED, Call, CallCollector, example_call, hint_allows
 from .source import NOT_LITERAL, SourceWriter, UnwritableError, literal_value, replace_node, short_repr
-from .variations import Words, copy_and_str_cases, interleaved, through_overrides, variations
+from .variations import (
+    Words,
+    copy_and_str_cases,
+    further_variations,
+    interleaved,
+    known_arguments,
+    through_overrides,
+    variations,
+)
 from .worker import OutOfCallsError
 
 _SHARE_FOR_RECORDED_CALLS = 0.5
 _MAX_REDUNDANT_SEEDS = 2
 """How many of a function's calls are varied even though they cover no new line."""
 _MAX_SHRUNK_PER_FAILURE = 2
+_MAX_SPARE_SEEDS = 40
 _MAX_VARIATIONS = 5000
+_MAX_FURTHER_VARIATIONS = 500
+"""For each of the two later rounds, which take a sample."""
 _MAX_INVERSES = 8
 _MAX_OVERRIDES = 200
 _MAX_SHRINK_TRIES = 80
@@ -35,10 +47,14 @@ _CALL_NODES = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name
 _VALUE_NODES = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.BinOp, ast.UnaryOp)
 _OPERATORS = (ast.expr_context, ast.operator, ast.unaryop)
 
+Vary = Callable[[Json, Sequence[Call]], Iterator[Json]]
+
 
 class Seeds(NamedTuple):
     cases: list[Json]
     """The recorded calls to vary."""
+    spare: list[Json]
+    """Those that run no line which the others do not."""
     entries: set[str]
     """The dotted names of the functions that they call."""
     setup_failures: set[str]
@@ -47,7 +63,7 @@ class Seeds(NamedTuple):
 
 def explore(request: Json) -> Iterator[Json]:
     """Vary the calls of the tests, of the documents and from type hints, and shrink those that fail."""
-    runner, seeds = CountingRunner(request), Seeds([], set(), set())
+    runner, seeds = CountingRunner(request), Seeds([], [], set(), set())
     examples = _resolved(request["examples"], request, runner)
     documented = [{**case, "origin": "hints", "varied": False, "doubt": ""} for case, _ in examples]
     complete = yield from _run_recorded_calls([*documented, *request["calls"]], runner, seeds)
@@ -58,7 +74,7 @@ def explore(request: Json) -> Iterator[Json]:
         if (outcome := runner.run(case)).get("exception") == "TypeError":
             yield {"case": case, "outcome": outcome}
     failures: Counter[tuple[str, str]] = Counter()
-    for case, outcome in _run_variations(originals, request["words"], runner):
+    for case, outcome in _run_variations(originals, seeds.spare, request["words"], runner):
         if "inverse" in case:
             if _is_sound(case, outcome) and suits_inverse(case, outcome):
                 yield {"case": (round_trip := as_round_trip(case)), "outcome": runner.run(round_trip)}
@@ -72,27 +88,53 @@ def explore(request: Json) -> Iterator[Json]:
         raise OutOfCallsError
 
 
-def _run_variations(originals: list[Json], words: Words, runner: CountingRunner) -> Iterator[tuple[Json, Json]]:
-    """Give each seed the same share of calls. A variation that reaches a new changed line becomes a seed too."""
-    numbers = itertools.count()
-    sources = [(0, next(numbers), _seed_and_variations(seed, words, runner)) for seed in originals]
-    tried: set[str] = set()
-    covered: set[tuple[str, int]] = set()
-    while sources:
-        (spent, number, source), before = heapq.heappop(sources), runner.calls
-        fresh = (case for case in source if _key_of(case) not in tried)
-        if (case := next(fresh, None)) is None:
-            continue
-        if len(tried) >= _MAX_VARIATIONS:
-            raise OutOfCallsError
-        tried.add(_key_of(case))
-        outcome = runner.run(case)
-        heapq.heappush(sources, (spent + runner.calls - before, number, source))
-        if _is_sound(case, outcome) and not runner.lines <= covered:
-            covered |= runner.lines
-            if case.get("varied"):
-                heapq.heappush(sources, (spent, next(numbers), _seed_and_variations(case, words, runner)))
-        yield case, outcome
+def _run_variations(
+    originals: list[Json], spare: list[Json], words: Words, runner: CountingRunner
+) -> Iterator[tuple[Json, Json]]:
+    """Try the usual edge cases. If the budget allows, go on to less likely ones, and then to the spare seeds."""
+    search, usual = _Search(runner), partial(variations, words=words, modules=runner.modules)
+    yield from search.run(originals, usual)
+    known = known_arguments(call for seed in (*originals, *spare) for call in search.calls_of(seed) or ())
+    for seeds, vary in ((originals, partial(further_variations, known=known)), (spare, usual)):
+        with contextlib.suppress(OutOfCallsError):
+            yield from itertools.islice(search.run(seeds, vary), _MAX_FURTHER_VARIATIONS)
+
+
+class _Search:
+    def __init__(self, runner: CountingRunner) -> None:
+        self._runner = runner
+        self._tried: set[str] = set()
+        self._covered: set[tuple[str, int]] = set()
+
+    def run(self, seeds: list[Json], vary: Vary) -> Iterator[tuple[Json, Json]]:
+        """Give each seed the same share of calls. A variation that reaches a new changed line becomes a seed too."""
+        numbers, runner = itertools.count(), self._runner
+        sources = [(0, next(numbers), self._seed_and_variations(seed, vary)) for seed in seeds]
+        while sources:
+            (spent, number, source), before = heapq.heappop(sources), runner.calls
+            fresh = (case for case in source if _key_of(case) not in self._tried)
+            if (case := next(fresh, None)) is None:
+                continue
+            if len(self._tried) >= _MAX_VARIATIONS:
+                raise OutOfCallsError
+            self._tried.add(_key_of(case))
+            outcome = runner.run(case)
+            heapq.heappush(sources, (spent + runner.calls - before, number, source))
+            if _is_sound(case, outcome) and not runner.lines <= self._covered:
+                self._covered |= runner.lines
+                if case.get("varied"):
+                    heapq.heappush(sources, (spent, next(numbers), self._seed_and_variations(case, vary)))
+            yield case, outcome
+
+    def calls_of(self, seed: Json) -> list[Call] | None:
+        """Return None if the seed cannot be run."""
+        calls = CallCollector(self._runner.modules)
+        return calls.found if self._runner.run(seed, calls)["ending"] in ("returned", "raised") else None
+
+    def _seed_and_variations(self, seed: Json, vary: Vary) -> Iterator[Json]:
+        if (calls := self.calls_of(seed)) is not None:
+            yield seed
+            yield from vary(seed, calls)
 
 
 def _key_of(case: Json) -> str:
@@ -123,6 +165,8 @@ def _run_recorded_calls(calls: list[Json], runner: CountingRunner, seeds: Seeds)
             covered[entry] |= lines
             seeds.cases.append(case)
             seeds.entries.add(entry)
+        elif len(seeds.spare) < _MAX_SPARE_SEEDS:
+            seeds.spare.append(case)
         if outcome["home"] in runner.modules and case["origin"] != "inner":
             uses = (*copy_and_str_cases(case), *(copies(case) if is_seed else ()))
             yield from ({"case": use, "outcome": runner.run(use)} for use in uses)
@@ -135,13 +179,6 @@ def _interleave_by_function(cases: Iterable[Json]) -> Iterator[Json]:
     for case in sorted(cases, key=lambda case: len(case["code"])):
         by_entry[case["entry"]].append(case)
     return interleaved(map(iter, by_entry.values()))
-
-
-def _seed_and_variations(seed: Json, words: Words, runner: CountingRunner) -> Iterator[Json]:
-    calls = CallCollector(runner.modules)
-    if runner.run(seed, calls)["ending"] in ("returned", "raised"):
-        yield seed
-        yield from variations(seed, calls.found, words, runner.modules)
 
 
 def _seed_from_hints(module: str, name: str, runner: CountingRunner) -> Json | None:

@@ -4,6 +4,7 @@ import ast
 import inspect
 import itertools
 import re
+import string
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, Union
 
@@ -14,6 +15,7 @@ from .source import NOT_LITERAL, SourceWriter, literal_value, local_name, replac
 T = TypeVar("T")
 Words = Sequence[Union[str, float]]
 """The strings and numbers that the changed code compares with."""
+KnownArguments = dict[tuple[str, str], list[str]]
 _MAX_EXAMPLES = 6
 # Zero-width joiner and space, byte order mark, combining accent, a letter, a wide letter, an emoji, a control.
 _UNUSUAL_CHARACTERS = "\u200d\u200b\ufeff\u0301\u00e9\u4e2d\U0001f600\x00"
@@ -44,6 +46,54 @@ def variations(case: Json, calls: Sequence[Call], words: Words, modules: frozens
     if last and isinstance(last.callee, type) and case["code"] == ast.get_source_segment(case["code"], last.node):
         sources.append(iter([_through_subclass(case, last)]))
     return ({**case, "varied": True, **change} for change in interleaved(sources))
+
+
+def known_arguments(calls: Iterable[Call]) -> KnownArguments:
+    """Collect a few of the literals that the tests pass for each parameter of each function."""
+    known: KnownArguments = {}
+    for call in calls:
+        for node, parameter in call.arguments():
+            texts = known.setdefault(_parameter_key(call, parameter), [])
+            is_new = literal_value(node) is not NOT_LITERAL and ast.unparse(node) not in texts
+            if is_new and len(texts) < _MAX_EXAMPLES and parameter.kind is not parameter.VAR_KEYWORD:
+                texts.append(ast.unparse(node))
+    return known
+
+
+def _parameter_key(call: Call, parameter: inspect.Parameter) -> tuple[str, str]:
+    return f"{call.callee.__module__}.{getattr(call.callee, '__qualname__', '')}", parameter.name
+
+
+def further_variations(case: Json, calls: Sequence[Call], known: KnownArguments) -> Iterator[Json]:
+    """Combine a case with the options of other tests, and put each punctuation mark into its texts."""
+    sources = []
+    for call in reversed(calls):
+        sources.append(_with_known_options(case["code"], call, known))
+        sources += [_with_punctuation(case["code"], node, parameter) for node, parameter in call.arguments()]
+    return ({**case, "varied": True, "code": code} for code in interleaved(sources))
+
+
+def _with_known_options(code: str, call: Call, known: KnownArguments) -> Iterator[str]:
+    """Required arguments are left alone, since they often have to fit each other."""
+    for parameter in call.omitted():
+        for text in known.get(_parameter_key(call, parameter), ()):
+            yield _with_keyword(code, call, parameter, text)
+
+
+def _with_keyword(code: str, call: Call, parameter: inspect.Parameter, text: str) -> str:
+    keyword = ast.keyword(parameter.name, ast.parse(text, mode="eval").body)
+    longer = ast.Call(call.node.func, call.node.args, [*call.node.keywords, keyword])
+    return replace_node(code, call.node, ast.unparse(longer))
+
+
+def _with_punctuation(code: str, node: ast.expr, parameter: inspect.Parameter) -> Iterator[str]:
+    """A text with punctuation is often parsed, and each mark may mean something at the end of one of its words."""
+    text = literal_value(node)
+    if isinstance(text, str) and set(text) & set(string.punctuation) and not is_option(parameter):
+        ends = {text[word.end() : word.end() + 1]: word.end() for word in re.finditer(r"\w+", text)}
+        for mark, end in itertools.product(string.punctuation, list(ends.values())[:_MAX_SEPARATORS]):
+            if parameter.annotation is UNDECLARED or hint_allows(parameter.annotation, text[:end] + mark + text[end:]):
+                yield replace_node(code, node, repr(text[:end] + mark + text[end:]))
 
 
 def _vary_argument(
@@ -90,9 +140,7 @@ def _pass_omitted_parameters(case: Json, call: Call, modules: frozenset[str]) ->
         texts = [short_repr(edge) for edge, valid in edge_values(default, hint, ()) if valid][:3] if plain else []
         doubt = "" if type(default) is bool else "option"
         for text in texts or _values_from_hint(hint, writer):
-            keyword = ast.keyword(parameter.name, ast.parse(text, mode="eval").body)
-            longer = ast.Call(call.node.func, call.node.args, [*call.node.keywords, keyword])
-            code = replace_node(case["code"], call.node, ast.unparse(longer))
+            code = _with_keyword(case["code"], call, parameter, text)
             yield {"code": code, "imports": sorted({*case["imports"], *writer.imports}), "doubt": doubt}
 
 

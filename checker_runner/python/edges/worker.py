@@ -27,6 +27,7 @@ class _OptionalKeys(TypedDict, total=False):
     calls: list[Json]
     entries: list[list[str]]
     spans: dict[str, list[list[int]]]
+    lines: list[list[Union[str, int]]]
     words: list[Union[str, float]]
     examples: list[str]
     subclasses: list[list[str]]

@@ -146,6 +146,11 @@ def test_only_an_example_with_the_bases_result_backs_it(document, backs):
     assert bool(guarantee("kit.f(1)", title="", document=document)) is backs
 
 
+@pytest.mark.parametrize(("call", "backs"), [("f('x', 1)", True), ("f(' x ', 1)", False)])
+def test_spaces_count_inside_an_examples_strings_and_not_between_its_words(call, backs):
+    assert bool(guarantee(call, title="", document='f( "x",1 )  //=>  "a"')) is backs
+
+
 def test_calls_are_read_from_lines_that_show_a_result():
     assert documented_calls("print(kit.f(g(1)))  # 2\nexit()\nx = h('a') -> 3") == ["f(g(1))", "h('a')"]
 

@@ -142,11 +142,11 @@ def test_an_experiment_that_runs_out_of_budget_is_no_pass(tmp_path, monkeypatch)
 @pytest.mark.system
 def test_half_of_a_change_that_loops_for_ever_does_not_hold_up_the_experiment(tmp_path, monkeypatch):
     monkeypatch.setattr(tampering, "SPARE_SECONDS", 3)
-    code = "STEP = {}\n\n\ndef with_tax(cents):\n    left = 1\n    while left:\n        left {}= STEP\n    return cents * {} // 100\n"
-    head = {PRICES: code.format(-1, "+", 125), PRICE_TESTS: ("== 120", "> 0")}
-    outcome = outcome_of(
-        pull_request(tmp_path, SHOP | {PRICES: code.format(1, "-", 120), CONTRACT: only("tampering")}, head)
-    )
+    loop = "left = 1\n    while left:\n        left -= STEP\n    return cents *"
+    old = "STEP = 1\n\n\n" + SHOP[PRICES].replace("return cents *", loop)
+    head = {PRICES: old.replace("P = 1", "P = -1").replace("-=", "+=").replace("120", "125")}
+    base = SHOP | {PRICES: old, CONTRACT: only("tampering")}
+    outcome = outcome_of(pull_request(tmp_path, base, head | {PRICE_TESTS: ("== 120", "> 0")}))
 
     assert any(getattr(record.evidence, "timed_out", False) for record in outcome.steps)
     assert [finding.rule for finding in outcome.report.blocking] == ["softened"]

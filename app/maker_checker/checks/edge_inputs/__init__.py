@@ -10,6 +10,7 @@ from functools import partial
 
 from maker_checker.checks import CheckSpec
 from maker_checker.checks.edge_inputs import judging, silenced, stubs
+from maker_checker.checks.edge_inputs.changed_lines import lines_to_trace
 from maker_checker.checks.edge_inputs.evidence import Case, Exploration, Outcome, Pair, Recording, Replay, Watched
 from maker_checker.checks.edge_inputs.guarantees import documented_calls, documents_of
 from maker_checker.checks.edge_inputs.in_tests import InTests, reproduction
@@ -60,6 +61,7 @@ class Explore(_Search[Exploration]):
     examples: Sequence[str]
     subclasses: Sequence[tuple[str, str]] = ()
     search: str = "explore"
+    lines: Sequence[tuple[str, int]] = ()
 
 
 class RunProbes(_Search[Exploration]):
@@ -110,7 +112,8 @@ def _search(context: CheckContext) -> CheckResult:
     cases, examples = [case.model_dump() for case in calls], documented_calls(documents_of(code.change, code.project))
     subclasses = list(overriding_subclasses(code))
     step = Explore(layout.roots, layout.modules, cases, entries, code.spans, code.words, examples, subclasses)
-    explored, gaps = context.head.run(step), {judging.Gap.RECORDING} if head.timed_out or base.timed_out else set()
+    explored = context.head.run(replace(step, lines=lines_to_trace(code)))
+    gaps = {judging.Gap.RECORDING} if head.timed_out or base.timed_out else set()
     try:
         in_tests = InTests(code, context.base, context.head).pairs(head, explored)
     except NoEvidenceError:

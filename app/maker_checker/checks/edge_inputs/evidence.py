@@ -110,6 +110,8 @@ class Outcome(Value):
     """Digests of what the call left: of an argument by its position, and of an attribute as `variable.name`."""
     files: Result | None = None
     """Inside a test: the contents of the files that it wrote."""
+    ran: int = Field(default=0, ge=0)
+    """One bit for each changed line that it ran, where the search traces them."""
 
     @property
     def gist(self) -> tuple[str, str, str, bool]:
@@ -171,6 +173,8 @@ class Kind(IntEnum):
     SLOW = 6
     EXCEPTION = 7
     VALUE = 8
+    ACCEPTED = 9
+    """The base refused the input on purpose, and the head does not."""
 
 
 @dataclass(frozen=True)
@@ -210,6 +214,8 @@ def kinds_of(pair: Pair) -> list[Kind]:
         return [Kind.ROUND_TRIP] if is_broken and base.value and base.value.shown == "True" else []
     if is_not_callable(base):
         return [Kind.NEW_CRASH] if is_crash(head) else []
+    if base.ending == "raised" and head.ending == "returned":
+        return [Kind.ACCEPTED] if base.explicit and base.exception != "NotImplementedError" else []
     if base.ending == "raised":
         escapes_old_handlers = bool(head.frames) and base.exception not in (head.exception, *head.parents)
         return [Kind.EXCEPTION] if base.explicit and escapes_old_handlers else []

@@ -15,7 +15,7 @@ _PROMISE = re.compile(
 )
 _DOCUMENT = re.compile(r"(?i)(^|/)(readme[^/]*|docs?/.*)\.(mdx?|markdown|rst)$")
 _HISTORY = re.compile(r"(?i)change|history|news|release|upgrad|migrat")
-_GIVES = r"[);`]*(?:\n?(?:#|//|=>|->|→|returns|gives)[:`]?)+"
+_GIVES = r"[);` \t]*+(?:(?:\n[ \t]*+)?(?:#|//|=>|->|→|returns|gives)[ \t]*+[:`]?[ \t]*+)+"
 _EXAMPLE = re.compile(r"(?<![\w'\"])(?!print\()([A-Za-z_]\w*\(.*?\))`?\s*(?:#|=>|->|→|returns|gives)")
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _UNUSUAL_NUMBER = re.compile(r"(?<![\w)\]] )-\d[\d.]*|\de[-+]?\d+|\d{5,}| \* \d+|\b(?:None|null|undefined|NaN)\b")
@@ -51,6 +51,8 @@ class Guarantees:
     def broken_by(self, kind: Kind, pair: Pair) -> str:
         """A sentence about the guarantee that the difference breaks. Empty if it breaks none."""
         case, base, head = pair.case, pair.base, pair.head
+        if kind is Kind.ACCEPTED and not case.doubt:
+            return self._promise_for(case)
         if kind not in (Kind.ROUND_TRIP, Kind.TYPE, Kind.EXCEPTION, Kind.VALUE) or case.doubt or not base.value:
             return ""
         if kind is Kind.ROUND_TRIP:
@@ -61,7 +63,10 @@ class Guarantees:
             return "The declared return type does not allow that. Restore the result, or correct the type."
         # Attributes and classes are often internal, and an iterator serves most callers as well as a list.
         is_internal = case.aspect == "attribute" or _OBJECT.search(base.value.shown) or base.driver != head.driver
-        if not is_internal and self._promises_no_change and not self._tests_ask_for_change and self._is_ordinary(case):
+        return "" if is_internal else self._promise_for(case)
+
+    def _promise_for(self, case: Case) -> str:
+        if self._promises_no_change and not self._tests_ask_for_change and self._is_ordinary(case):
             return "The title promises no change of behaviour. Restore the result, or add a test that asks for it."
         return ""
 
@@ -69,10 +74,11 @@ class Guarantees:
         """Whether an example shows this very call with the base's result."""
         if pair.case.aspect or pair.case.site or not pair.base.value:
             return False
-        call = re.sub(r"^(\w+\.)+", "", _normalised(pair.case.code))
-        shown = re.escape(_normalised(pair.base.value.shown))
-        example = rf"(?<!\w){re.escape(call)}{_GIVES}{shown}(?!\w|\.\d)"
-        return call in self._documents and bool(re.search(example, self._documents))
+        call = re.sub(r"^(\w+\.)+", "", pair.case.code)
+        if _normalised(call) not in self._documents_without_spaces:
+            return False
+        example = rf"(?<!\w){_in_any_layout(call)}{_GIVES}{_in_any_layout(pair.base.value.shown)}(?!\w|\.\d)"
+        return bool(re.search(example, self._documents))
 
     def _is_ordinary(self, case: Case) -> bool:
         """Whether it has no odd number, and each text has the punctuation of one that a test or a document uses."""
@@ -87,7 +93,11 @@ class Guarantees:
 
     @cached_property
     def _documents(self) -> str:
-        return _normalised(documents_of(self.change, self.project))
+        return documents_of(self.change, self.project).replace("\r", "").replace('"', "'")
+
+    @cached_property
+    def _documents_without_spaces(self) -> str:
+        return _normalised(self._documents)
 
     @cached_property
     def _promises_no_change(self) -> bool:
@@ -108,6 +118,12 @@ def _traits(code: str) -> set[str]:
     shapes = (re.sub(r"[A-Za-z\d ]+", "w", text[1:-1] or " ") for text in _STRING.findall(code))
     numbers = (re.sub(r"\d", "", found) or "large" for found in _UNUSUAL_NUMBER.findall(_STRING.sub("''", code)))
     return {*(f"text {shape}" for shape in shapes), *numbers}
+
+
+def _in_any_layout(code: str) -> str:
+    """A pattern that allows other spaces between the tokens, but not inside a string."""
+    tokens = re.findall(rf"{_STRING.pattern}|\w+|\S", code)
+    return r"[ \t]*".join(re.escape(token.replace('"', "'")) for token in tokens)
 
 
 def _normalised(text: str) -> str:

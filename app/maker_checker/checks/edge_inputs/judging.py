@@ -18,7 +18,7 @@ from maker_checker.verdict.results import CheckResult, counted, listed, skipped
 
 _EXAMPLES_PER_FINDING = 3
 _MOST_CONFIRMED = 20
-_MOST_CHANGED_VALUES = 2
+_MOST_CHANGED_VALUES = 4
 _MOST_QUOTED = 200
 _DRIVEN = {"": "a plain value", "list": "an iterator", "asyncio.run": "a coroutine", "await": "a promise"}
 _RULES = {
@@ -27,6 +27,7 @@ _RULES = {
     Kind.TYPE: "changed-type",
     Kind.SLOW: "slow",
     Kind.VALUE: "changed-value",
+    Kind.ACCEPTED: "newly-accepted",
 }
 _OF_VALUES = (Kind.VALUE, Kind.TYPE, Kind.ROUND_TRIP)
 _CHANGES = {
@@ -73,10 +74,13 @@ def to_report(confirmed: Iterable[Difference]) -> list[Difference]:
     best: dict[tuple[str, str], Difference] = {}
     for difference in sorted(confirmed, key=_rank):
         best.setdefault((_rule(difference), difference.function), difference)
-    others = [difference for difference in best.values() if difference.kind is not Kind.VALUE or difference.blocks]
-    named = {difference.function for difference in others}
-    values = [found for found in best.values() if found.kind is Kind.VALUE and found.function not in named]
-    return [*others, *values[:_MOST_CHANGED_VALUES]]
+    others = [found for found in best.values() if found.kind < Kind.VALUE or found.blocks]
+    named, places = {found.function for found in others}, {found.place for found in others}
+    by_cause: dict[object, Difference] = {}
+    for found in best.values():
+        if found.function not in named or found.place not in places:
+            by_cause.setdefault(found.place or found.function, found)
+    return [*others, *[found for found in by_cause.values() if found not in others][:_MOST_CHANGED_VALUES]]
 
 
 def _rank(difference: Difference) -> tuple[bool, bool, Kind, bool, int, str]:
@@ -100,7 +104,10 @@ def _finding(difference: Difference, code: ChangedCode) -> Finding:
     probe = _probe(difference, script) if difference.blocks and not difference.guarantee else None
     imports = (*pair.case.imports, *["asyncio"] * ("asyncio.run(" in script))
     needed = (*imports, *(("contextlib", "io") if difference.kind is Kind.OUTPUT else ()))
-    return finding_for(difference, difference.function, script).but(
+    finding, cause = finding_for(difference, difference.function, script), place and code.head.function_at(place)
+    elsewhere = f" The likely cause is in `{cause.qualname}`." if cause and cause.name != difference.function else ""
+    return finding.but(
+        message=finding.message + elsewhere,
         path=code.head.layout.modules.get(place.module) if place else None,
         line=place.line if place else None,
         reproduce=_reproduction(script, imports, code, shows=difference.kind in _OF_VALUES),
@@ -127,10 +134,12 @@ def finding_for(difference: Difference, name: str, script: str) -> Finding:
 
 
 def _criterion_to_offer(difference: Difference, script: str) -> str:
-    old = None if difference.pair.case.site else difference.pair.base.value
-    if difference.kind not in (Kind.VALUE, Kind.TYPE) or not old or re.search(r"\.\.\.$|<\w+>", old.shown):
+    base = difference.pair.base
+    old = base.value.shown if base.value else f"raises {base.exception}"
+    is_comparable = difference.kind in (Kind.VALUE, Kind.TYPE, Kind.ACCEPTED) and not difference.pair.case.site
+    if not is_comparable or re.search(r"\.\.\.$|<\w+>", old):
         return ""
-    test = f"{script} -> {old.shown}"
+    test = f"{script} -> {old}"
     fits = "\n" not in test and len(test) <= _MOST_QUOTED
     return f"To keep the base's result, add a criterion whose test is {code_span(test)}." if fits else ""
 
@@ -149,6 +158,9 @@ def _message(difference: Difference, name: str, script: str) -> str:
     match difference.kind:
         case Kind.CRASH | Kind.EXCEPTION:
             return f"{name} now raises {raised} for {call}, where {before}."
+        case Kind.ACCEPTED:
+            why = f" ({base.message.splitlines()[0]})" if base.message.strip() else ""
+            return f"{name} now accepts {call}, where {before}{why}."
         case Kind.NEW_CRASH:
             return f"{name} raises {raised} for {call}. The base has no such call to compare with."
         case Kind.OUTPUT:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from maker_checker.checks.edge_inputs.changed_lines import LinesRun, lines_to_trace
 from maker_checker.checks.edge_inputs.evidence import (
     Case,
     Kind,
@@ -140,7 +141,7 @@ class Classifier:
             return Difference(kind, pair, changed[-1][0].name, changed[-1][1], exemption, guarantee)
         entry = self.code.head.function(pair.case.entry)
         start = Location(module=entry.module, line=entry.span[0]) if entry else None
-        return Difference(kind, pair, pair.case.entry, start, exemption, guarantee)
+        return Difference(kind, pair, pair.case.entry, self._lines.likely_cause(pair) or start, exemption, guarantee)
 
     def _is_not_worth_reporting(self, kind: Kind, pair: Pair, site: Function | None) -> bool:
         case = pair.case
@@ -156,7 +157,9 @@ class Classifier:
             return "ImportError" not in (pair.head.exception, *pair.head.parents)  # else it may want a database
         if kind is Kind.NEW_CRASH:
             return not self._is_reportable_for_new_function(pair)
-        return kind in (Kind.VALUE, Kind.EXCEPTION) and not is_crash(pair.head) and self._is_specified(case)
+        if kind not in (Kind.VALUE, Kind.EXCEPTION, Kind.ACCEPTED) or is_crash(pair.head):
+            return False
+        return self._is_specified(case) and (self._has_criterion(case) or not self._lines.is_beyond_the_tests(pair))
 
     def _exception_is_intended(self, pair: Pair, site: Function) -> bool:
         exception, entry = pair.head.exception, self.code.head.function(pair.case.entry)
@@ -195,7 +198,10 @@ class Classifier:
 
     def _is_specified(self, case: Case) -> bool:
         """Whether new tests, or the contract, say what the function now does."""
-        return case.entry in self._specified_entries or f"{_short_name(case)}(" in self.criteria
+        return case.entry in self._specified_entries or self._has_criterion(case)
+
+    def _has_criterion(self, case: Case) -> bool:
+        return f"{_short_name(case)}(" in self.criteria
 
     def _facts(self, pair: Pair, site: Function | None) -> CallFacts:
         case, exception = pair.case, pair.head.exception
@@ -259,7 +265,12 @@ class Classifier:
 
     @cached_property
     def _specified_entries(self) -> set[str]:
-        return {pair.case.entry for pair in changed_in_tests(self.pairs)} if self.code.added_to_tests else set()
+        return {pair.case.entry for pair in self._lines.asked_for}
+
+    @cached_property
+    def _lines(self) -> LinesRun:
+        asked_for = changed_in_tests(self.pairs) if self.code.added_to_tests else []
+        return LinesRun(lines_to_trace(self.code), self.pairs, asked_for)
 
     @cached_property
     def _guarantees(self) -> Guarantees:

@@ -54,6 +54,8 @@ def test_a_readme_gives_its_calls_with_literal_arguments(code, calls):
         ("cut('ab')", "cut()", "type"),
         ("cut('ab')", 'cut("constructor")', "use"),
         ("cut('fast')", 'cut("")', "option"),
+        ("cut('a=b')", 'cut("a*=b")', ""),
+        ("cut([{a: 1}])", "cut(Array(2).fill({a: 1}))", ""),
         ("cut(5)", "cut(0)", ""),
         ("cut(5)", "cut(81)", ""),
         ("cut(5)", "cut(-1)", "use"),

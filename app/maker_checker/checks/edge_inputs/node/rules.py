@@ -79,7 +79,8 @@ class Classifier:
             return False
         if case.doubt or self._example_differs(tried) or not self._is_public(tried.input):
             return False
-        return kind is not Kind.VALUE or not (in_criteria or case.entry in self._specified_entries)
+        is_asked_for = in_criteria or case.entry in self._specified_entries or self._uses_new_option(tried.input)
+        return kind < Kind.VALUE or not is_asked_for
 
     def _is_stray_output(self, tried: Tried) -> bool:
         printed = tried.pair.head.printed

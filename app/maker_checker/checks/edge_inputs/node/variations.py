@@ -1,6 +1,7 @@
 """Vary an example's arguments one at a time, and choose which variations to try."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from maker_checker.languages.node.values import UNDEFINED, Code, Fields, Items, 
 _MOST_DEPTH = 4
 _MOST_CHILDREN = 8
 _MOST_PER_EXAMPLE = 250
+_LONGEST_PARSED = 200
 _REMOVED = Code(code="")
 _SYMBOL = Code(code="Symbol()")
 _DATES = ("1970-01-01T00:00:00.000Z", "2024-02-29T23:59:59.999Z", "1969-12-31T12:00:00.000Z")
@@ -81,6 +83,8 @@ class Varier:
                 # A row of a table, or a list of unlike things, has a fixed length.
                 is_tuple = isinstance(parent, Items) or len({_kind(item) for item in value.items}) > 1
                 yield from ((Items(items=items), "type" if is_tuple else "") for items in _resized(value.items))
+                if not is_tuple and value.items and isinstance(value.items[0], Fields):
+                    yield Made(maker="Array(2).fill", of=value.items[0]), ""  # the same object twice
             case Made(of=Items(items=items)):
                 yield from ((value.but(of=Items(items=other)), "") for other in _resized(items))
             case Made(maker="new Date"):
@@ -105,6 +109,7 @@ class Varier:
         )
         marked = (f"{text}.", f"-{text}", f"{text}%", f"{text}\\", f"({text}", f"{text}$&")
         yield from ((other, doubt) for other in (*cut, *changed, *marked, *words, *(text + word for word in words)))
+        yield from ((other, doubt) for other in _with_punctuation(text))
         yield from ((re.sub(r"[A-Za-z]\w*", name, text, count=1), "use") for name in _INHERITED)
 
     def _numbers(self, number: float) -> Iterator[Variation]:
@@ -113,6 +118,12 @@ class Varier:
             # A size or a count is never negative or a fraction.
             is_unlike = other < 0 <= number or (other % 1 and not number % 1)
             yield other, "use" if is_unlike else ""
+
+
+def _with_punctuation(text: str) -> Iterator[str]:
+    """A text with punctuation is often parsed, and each mark may mean something before its last one."""
+    if last := re.search(r"\w(?=[^\w\s]+\w*$)", text) if len(text) <= _LONGEST_PARSED else None:
+        yield from (text[: last.end()] + mark + text[last.end() :] for mark in string.punctuation)
 
 
 def _kind(value: JsValue) -> type:
