@@ -18,6 +18,7 @@ class Recorder:
     def __init__(self, log: EventLog) -> None:
         self._log = log
         self._selection = take_test_list(SELECTION_FILE)
+        self._chosen_files = {test.partition("::")[0] for test in self._selection or ()}
         self._skip = take_test_list(SKIP_LIST_FILE)
         self._start_folder = self._root = str(Path.cwd())
         log.add("start", runner="pytest")
@@ -31,6 +32,12 @@ class Recorder:
         # One old failure must not hide the tests that come after it.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        """Importing the files that hold no chosen test often takes longer than the chosen tests."""
+        is_file = isinstance(collector, pytest.Module) and not isinstance(collector, pytest.Package)
+        if is_file and self._selection is not None and self._id(collector.nodeid) not in self._chosen_files:
+            collector.collect = list
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:

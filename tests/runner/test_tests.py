@@ -111,3 +111,9 @@ def test_a_selection_also_holds_under_pytest_xdist(tmp_path):
     project.write({"test_it.py": PYTEST_SUITE})
     request = {"command": "python -m pytest -p xdist -n 2", "only": ["test_it.py::test_works"]}
     assert outcomes(project.observe("tests", request)) == {"works": "passed"}
+
+
+def test_a_file_with_no_chosen_test_is_not_imported(project):
+    project.write({"test_it.py": "def test_works():\n    pass\n", "test_other.py": "raise ImportError\n"})
+    run = project.observe("tests", {"command": "python -m pytest", "only": ["test_it.py::test_works"]})
+    assert [(result["id"], result["outcome"]) for result in run["results"]] == [("test_it.py::test_works", "passed")]
