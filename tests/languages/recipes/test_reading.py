@@ -162,6 +162,13 @@ env:
     assert found.python == ">=3.9,<3.31"
 
 
+def test_of_older_pythons_the_one_whose_steps_were_read_is_used():
+    top = "strategy: {matrix: {include: [{python: '3.9', django: '4.2'}, {python: '3.10', django: '5.0'}]}}"
+    setup = "{uses: actions/setup-python@v5, with: {python-version: '${{ matrix.python }}'}}"
+    found = recipe(workflow(setup, "pip install django~=${{ matrix.django }}", "pytest", top=top))
+    assert (found.python, commands(found)[0]) == ("3.10", ["pip install 'django~=5.0'"])
+
+
 @pytest.mark.parametrize(
     ("expression", "value"),
     [

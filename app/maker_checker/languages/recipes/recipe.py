@@ -1,6 +1,7 @@
 """A recipe: how a repository's own automation installs and tests a project. It is read, and nothing is run."""
 
 import re
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -180,7 +181,9 @@ def _python_range(versions: Sequence[str], detected: str | None) -> str | None:
     found = (re.fullmatch(r"3\.(\d{1,2})(\.(\d+|x))?", version.strip()) for version in versions)
     allowed = SpecifierSet(detected or "") & f">=3.{_OLDEST_MINOR}"
     minors = sorted({int(match[1]) for match in found if match and allowed.contains(f"3.{match[1]}.0")})
-    return None if not minors else f"3.{minors[0]}" if len(minors) == 1 else f">=3.{minors[0]},<3.{minors[-1] + 1}"
+    if minors and (len(minors) == 1 or minors[-1] < sys.version_info.minor):
+        return f"3.{minors[-1]}"  # the steps are read for the version that is nearest to ours
+    return f">=3.{minors[0]},<3.{minors[-1] + 1}" if minors else None
 
 
 def _node_range(versions: Sequence[str]) -> str | None:
