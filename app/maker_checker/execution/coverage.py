@@ -21,6 +21,10 @@ class NotMeasuredError(Exception):
 
 def coverage_of(context: CheckContext) -> Coverage:
     """Raises `NotMeasuredError` or `NoEvidenceError`."""
+    return context.memo.get("coverage", lambda: _coverage(context))
+
+
+def _coverage(context: CheckContext) -> Coverage:
     marked, paths = _python_run(context) if context.project.language == "python" else _other_run(context)
     ran: dict[str, set[int]] = defaultdict(set, {name: {OUTSIDE_TESTS} for name in marked.seen_outside_tests})
     for number, test in enumerate(marked.results):

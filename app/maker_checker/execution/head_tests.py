@@ -1,7 +1,7 @@
 """Run the head's tests once, with markers in the changed code: that gives their results, and what each one runs.
 
-A marker adds no frame and keeps no object, so it cannot make a failing test pass. It can make one fail, as when a
-linter reads the code, so a failure counts only if it is also seen without markers.
+A marker adds no frame and keeps no object, so only a test that depends on timing could pass because of it. It can make
+a test fail, as when a linter reads the code, so a failure counts only if it is also seen without markers.
 """
 
 from collections.abc import Collection, Mapping

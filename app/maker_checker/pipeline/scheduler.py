@@ -63,9 +63,8 @@ def run_checks(
         results += [future.result() for future in (*of_repository, *of_projects)]
         for future in previews:
             future.result()
-    except BaseException as error:
-        if isinstance(error, KeyboardInterrupt):
-            request.cancel.set()
+    except KeyboardInterrupt:
+        request.cancel.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)

@@ -11,7 +11,6 @@ import inspect
 import itertools
 import json
 import sys
-import tempfile
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,10 +21,10 @@ from typing import Any, TypedDict
 from ...context import Context, Json
 from ...events import read_events
 from ...tests import run_tests
-from ..hooks import code_to_call, run_at_startup
 from ..isolation import run_isolated
 from .describing import try_describe
 from .files import FileGuard
+from .record import start_in_each_process
 from .recorder import Callee, CallRecorder, WrappingFinder
 from .running import CaseRunner
 from .signatures import signature
@@ -55,11 +54,7 @@ class Request(TypedDict):
 
 
 def observe(request: Request, context: Context) -> Json:
-    folder = Path(tempfile.mkdtemp())
-    log, settings = folder / "runs", folder / "settings"
-    log.touch()
-    settings.write_text(json.dumps({**request, "log": str(log), "root": str(context.root)}))
-    run_at_startup("variations", code_to_call("edges.in_tests", "start", str(settings)))
+    log = start_in_each_process("in_tests", request, context)
     run = run_tests(request["command"], context, request["only"])
     return {"runs": list(read_events(log)), "timed_out": run["timed_out"]}
 

@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
@@ -26,14 +27,20 @@ class Request(TypedDict):
     seed: int
 
 
+def start_in_each_process(module: str, request: Mapping[str, object], context: Context) -> Path:
+    """Have every new Python process call the module's `start`. Return the log to which those write."""
+    folder = Path(tempfile.mkdtemp())
+    log, settings = folder / "log", folder / "settings"
+    log.touch()
+    settings.write_text(json.dumps({**request, "log": str(log), "root": str(context.root)}))
+    run_at_startup(module, code_to_call(f"edges.{module}", "start", str(settings)))
+    return log
+
+
 def observe(request: Request, context: Context) -> Json:
     if sys.prefix == sys.base_prefix:
         raise StepError("the project has no environment of its own")
-    folder = Path(tempfile.mkdtemp())
-    log, settings = folder / "calls", folder / "settings"
-    log.touch()
-    settings.write_text(json.dumps({**request, "log": str(log), "root": str(context.root)}))
-    run_at_startup("calls", code_to_call("edges.recorder", "start", str(settings)))
+    log = start_in_each_process("recorder", request, context)
     deadline = min(context.deadline, time.monotonic() + request["seconds"] * _WALL_SECONDS_PER_CPU_SECOND)
     run = run_tests(request["command"], context._replace(deadline=deadline), skip=request["spared"])
     events: dict[str, dict[str, Json]] = {"call": {}, "caller": {}, "raised": {}, "out of time": {}}
