@@ -15,6 +15,8 @@ _CRASHES = {
     *("IndexError", "KeyError", "AttributeError", "TypeError", "NameError", "UnboundLocalError"),
     *("ZeroDivisionError", "StopIteration", "UnicodeEncodeError", "UnicodeDecodeError"),
 }
+_NOT_OFFERED = ("NotImplementedError", "AttributeError")
+"""Raised on purpose, these say that a feature is missing, and not that an input is wrong."""
 # Other ValueErrors, such as that of int("x"), are a usual way to reject an input.
 _CRASHING_VALUE_ERROR = re.compile(r"values to unpack|empty sequence|is empty|substring not found|not in list")
 
@@ -215,7 +217,7 @@ def kinds_of(pair: Pair) -> list[Kind]:
     if is_not_callable(base):
         return [Kind.NEW_CRASH] if is_crash(head) else []
     if base.ending == "raised" and head.ending == "returned":
-        return [Kind.ACCEPTED] if base.explicit and base.exception != "NotImplementedError" else []
+        return [Kind.ACCEPTED] if base.explicit and base.exception not in _NOT_OFFERED else []
     if base.ending == "raised":
         escapes_old_handlers = bool(head.frames) and base.exception not in (head.exception, *head.parents)
         return [Kind.EXCEPTION] if base.explicit and escapes_old_handlers else []
