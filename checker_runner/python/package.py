@@ -50,12 +50,18 @@ def observe(request: Request, context: Context) -> Json:
 
 
 def _uv(context: Context, *arguments: str) -> CommandResult:
-    done = run_program([str(context.tools / "bin/uv"), *arguments, "--python", sys.executable], context.seconds_left)
+    done = _from_cache_if_possible([str(context.tools / "bin/uv"), *arguments, "--python", sys.executable], context)
     if done.timed_out:
         raise StepError("the package could not be built and installed in time", done.output)
     if done.exit_code and _REGISTRY_UNREACHABLE.search(done.output):
         raise StepError("a package registry did not answer", done.output)
     return done
+
+
+def _from_cache_if_possible(uv: list[str], context: Context) -> CommandResult:
+    """The install has fetched nearly all. Asking the registry again takes seconds, and can make uv rebuild a wheel."""
+    done = run_program([*uv, "--offline"], context.seconds_left)
+    return run_program(uv, context.seconds_left) if done.exit_code and not done.timed_out else done
 
 
 def _wheel_contents(wheel: Path) -> Json:
@@ -82,7 +88,7 @@ def _install(wheel: Path, folder: Path, context: Context) -> CommandResult:
     uv = [str(context.tools / "bin/uv"), "pip", "install", "--python", str(folder / "venv/bin/python"), str(wheel)]
     for kept in (pins, [pin for pin in pins if " @ " in pin]):
         (folder / "pins.txt").write_text("\n".join(kept))
-        done = run_program([*uv, "--constraint", str(folder / "pins.txt")], context.seconds_left)
+        done = _from_cache_if_possible([*uv, "--constraint", str(folder / "pins.txt")], context)
         if done.exit_code == 0:
             return done
     if done.timed_out or _REGISTRY_UNREACHABLE.search(done.output):
