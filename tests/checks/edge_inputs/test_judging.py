@@ -142,6 +142,12 @@ def test_when_new_output_blocks(head, facts, expected):
     assert [finding.blocking for finding in judged(head, **{"new": PRINTING, **facts})] == expected
 
 
+def test_long_values_that_start_alike_are_not_shown_as_two():
+    old, new = (Outcome(ending="returned", value=Result(type="str", shown="'aaa...", digest=end)) for end in "xy")
+    [finding] = judged(new, base=old)
+    assert "Both start with `'aaa...`, and differ further on." in finding.message
+
+
 def test_a_value_that_new_tests_pin_is_no_news():
     facts = {"case": CASE.but(varied=False), "others": [], "edits": {"tests/test_text.py": "assert cut('') == '-'"}}
     assert judged(returned("-"), **facts) == ()

@@ -65,6 +65,10 @@ CHANGES = {
         with_column(PAGES) | {FIRST: ("Text))", f"Text), {PAGES})")},
         [("edited", True, FIRST, "differ from a new one in `books.pages`")],
     ),
+    "replaced": (
+        {FIRST: ("'a'", "'z'")},
+        [("fails-with-rows", True, "db/env.py", "Restore the migrations"), ("edited", False, FIRST, "")],
+    ),
     "sound, but drops data": (
         {
             MODELS: ("Column('isbn', Text)", PAGES),

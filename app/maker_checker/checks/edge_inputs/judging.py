@@ -175,6 +175,8 @@ def _message(difference: Difference, name: str, script: str) -> str:
         return f"{name} gives another type: {call} is now {_DRIVEN[head.driver]}, and was {_DRIVEN[base.driver]}."
     what = "gives another type" if difference.kind is Kind.TYPE else "gives another value"
     what = _CHANGES.get(difference.pair.case.aspect, what)
+    if head.value and base.value and head.value.shown == base.value.shown and head.value.shown.endswith("..."):
+        return f"{name} {what} for {call}. Both start with {code_span(head.value.shown)}, and differ further on."
     return f"{name} {what}: {call} is now {code_span(head.value.shown if head.value else '')}, where {before}."
 
 

@@ -96,13 +96,15 @@ class Comparison:
             rule, message = "fails", f"The migrations fail: {failure.summary}."
         else:
             rule = "fails-with-rows"
+            if not is_certain:
+                advice = "The rows were made up, so try it on a copy of real data."
+            elif any(migration.is_edited for migration in self.migrations):
+                advice = "Restore the migrations that the base has, and add a new one."
+            else:
+                advice = "Make them handle the rows that exist, for example with a default in the database."
             message = (
                 "The migrations work on an empty database, but fail on one that the base's migrations made and that"
-                f" has rows: {failure.summary}. "
-            ) + (
-                "Make them handle the rows that exist, for example with a default in the database."
-                if is_certain
-                else "The rows were made up, so try it on a copy of real data."
+                f" has rows: {failure.summary}. {advice}"
             )
         finding = self._finding(rule, self.project.path, message, path=failure.path, line=failure.line)
         steps = [*failure.exports(), self._commands.apply]
