@@ -79,6 +79,11 @@ def test_an_example_call_passes_the_required_parameters():
     assert example_call("order", order, SourceWriter(())) == "order([3, 3], 'some text', paid=True)"
 
 
+@pytest.mark.parametrize("value", ["ab", [1, 2]])
+def test_a_number_in_the_change_is_tried_as_a_length(value):
+    assert {20, 21} <= {len(edge) for edge, valid in edge_values(value, type(value), (20,)) if valid}
+
+
 def test_edge_values_keep_to_the_hint_and_doubt_a_resized_record():
     assert [value for value, _ in edge_values(5, int, ())] == [0, -1, 1, -5, 6, 4, 10_000]
     assert list(edge_values("a", Literal["a", ""], ())) == [("", True)] * 4

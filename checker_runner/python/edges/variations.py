@@ -20,6 +20,7 @@ _MAX_EXAMPLES = 6
 # Zero-width joiner and space, byte order mark, combining accent, a letter, a wide letter, an emoji, a control.
 _UNUSUAL_CHARACTERS = "\u200d\u200b\ufeff\u0301\u00e9\u4e2d\U0001f600\x00"
 _LONG_TEXT_LENGTH = 1000
+_MAX_LENGTH = 300
 _MAX_SEPARATORS = 6
 _MAX_DEPTH = 2
 
@@ -217,6 +218,12 @@ def _text_edges(text: str, words: Words) -> Iterator[str]:
         yield before + separator + separator + after
     for word in map(str, words):
         yield from (word, word + text, text + word)
+    yield from ((text * length)[:length] for length in _lengths(words))
+
+
+def _lengths(words: Words) -> list[int]:
+    """A number that the changed code compares with may be a limit on a length."""
+    return [word + step for word in words if isinstance(word, int) and 1 < word <= _MAX_LENGTH for step in (0, 1)]
 
 
 def _collection_edges(value: Any, hint: Any, words: Words, depth: int) -> Iterator[tuple[Any, bool]]:
@@ -232,5 +239,6 @@ def _collection_edges(value: Any, hint: Any, words: Words, depth: int) -> Iterat
     if len(set(map(type, items))) == 1:
         resizable = kind is not tuple or hint is not UNDECLARED
         yield from ((kind(resized), resizable) for resized in ([], items[:1], items[:-1], items + items, items[::-1]))
+        yield from ((kind((items * length)[:length]), resizable) for length in _lengths(words))
     if items:
         yield from ((kind([edge, *items[1:]]), valid) for edge, valid in edge_values(items[0], inner, words, depth + 1))

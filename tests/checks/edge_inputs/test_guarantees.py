@@ -85,7 +85,7 @@ def findings(folder, title):
 def test_a_value_blocks_where_a_document_a_type_or_a_round_trip_backs_the_base(tmp_path):
     found = findings(tmp_path, "feat: new rules")
     assert {name: (each.rule, True) for name, each in found.items() if each.blocking} == BACKED
-    assert "loads(dumps(value)) == value` is false" in found["dumps"].message
+    assert "loads(dumps(value)) == value` is `False`" in found["dumps"].message
     assert "add a criterion whose test is `width(" in found["width"].message
 
 

@@ -48,7 +48,9 @@ class Case(Value):
     output_watched: bool = False
     """The test that made the call was capturing standard output."""
     aspect: Literal["", "round-trip", "argument", "attribute", "file"] = ""
-    """What the last line looks at, if it is not the call itself. A round trip gives True where it holds."""
+    """What the last line looks at, if it is not the call itself."""
+    expected: str = "True"
+    """What a round trip gives where it holds."""
     site: Site | None = None
     """Set if it runs inside a test. Its `code` then only shows the call."""
 
@@ -212,8 +214,8 @@ def is_not_callable(outcome: Outcome) -> bool:
 def kinds_of(pair: Pair) -> list[Kind]:
     base, head = pair.base, pair.head
     if pair.case.aspect == "round-trip":
-        is_broken = head.ending == "raised" or (head.value is not None and head.value.shown == "False")
-        return [Kind.ROUND_TRIP] if is_broken and base.value and base.value.shown == "True" else []
+        is_broken = head.ending == "raised" or (head.value is not None and head.value.shown != pair.case.expected)
+        return [Kind.ROUND_TRIP] if is_broken and base.value and base.value.shown == pair.case.expected else []
     if is_not_callable(base):
         return [Kind.NEW_CRASH] if is_crash(head) else []
     if base.ending == "raised" and head.ending == "returned":

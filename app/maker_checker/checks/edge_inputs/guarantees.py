@@ -20,6 +20,7 @@ _EXAMPLE = re.compile(r"(?<![\w'\"])(?!print\()([A-Za-z_]\w*\(.*?\))`?\s*(?:#|=>
 _STRING = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _UNUSUAL_NUMBER = re.compile(r"(?<![\w)\]] )-\d[\d.]*|\de[-+]?\d+|\d{5,}| \* \d+|\b(?:None|null|undefined|NaN)\b")
 _OBJECT = re.compile(r"<\w+>")
+_SHARE_THAT_PROMISES = 0.8
 _MOST_DOCUMENTS = 200
 _MOST_EXAMPLES = 60
 _LONGEST_LINE = 300
@@ -56,7 +57,7 @@ class Guarantees:
         if kind not in (Kind.ROUND_TRIP, Kind.TYPE, Kind.EXCEPTION, Kind.VALUE) or case.doubt or not base.value:
             return ""
         if kind is Kind.ROUND_TRIP:
-            return "" if self._tests_ask_for_change else "No test asks for that."
+            return "No test asks for that." if self._holds_as_a_rule(case) and not self._tests_ask_for_change else ""
         if self.is_documented(pair):
             return "The documentation still shows the base's result. Restore it, or correct the example."
         if base.fits_hint and head.fits_hint is False:
@@ -64,6 +65,21 @@ class Guarantees:
         # Attributes and classes are often internal, and an iterator serves most callers as well as a list.
         is_internal = case.aspect == "attribute" or _OBJECT.search(base.value.shown) or base.driver != head.driver
         return "" if is_internal else self._promise_for(case)
+
+    def _holds_as_a_rule(self, trip: Case) -> bool:
+        """Printing what was parsed often gives back only texts that are spelled in one way, which promises nothing."""
+        held = self._varied_trips[trip.entry, trip.code.rpartition("\n")[2]]
+        return sum(held) >= _SHARE_THAT_PROMISES * len(held)
+
+    @cached_property
+    def _varied_trips(self) -> Mapping[tuple[str, str], list[bool]]:
+        """For each pair of functions, whether each variation came back on the base."""
+        held = defaultdict(list)
+        for pair in self.pairs:
+            case, value = pair.case, pair.base.value
+            if case.aspect == "round-trip" and case.varied and value and not case.doubt:
+                held[case.entry, case.code.rpartition("\n")[2]].append(value.shown == case.expected)
+        return held
 
     def _promise_for(self, case: Case) -> str:
         if self._promises_no_change and not self._tests_ask_for_change and self._is_ordinary(case):

@@ -167,8 +167,8 @@ def _message(difference: Difference, name: str, script: str) -> str:
             printed = head.printed.text[:80] if head.printed else ""
             return f"{name} now prints {printed!r} to standard output for {call}, where the base printed nothing."
         case Kind.ROUND_TRIP:
-            now = f"raises {raised}" if head.ending == "raised" else "is false"
-            return f"A round trip through {name} is broken: {call} {now}, and was true on the base."
+            now = f"is {code_span(head.value.shown)}" if head.value else f"raises {raised}"
+            return f"A round trip through {name} is broken: {call} {now}, where {before}."
         case Kind.SLOW:
             return f"{name} now needs more than a second or 512 MB for {call}, where {before}."
     if base.driver != head.driver:

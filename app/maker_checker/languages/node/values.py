@@ -75,6 +75,17 @@ def source_of(value: JsValue, name_of: Callable[[Reference], str] = str) -> str:
     return text if text.isprintable() else json.dumps(value)
 
 
+def as_shown(value: JsValue) -> str:
+    """Plain data as the runner shows a result that equals it."""
+
+    def ordered(part: JsValue) -> JsValue:
+        if isinstance(part, Fields):
+            return Fields(fields={key: ordered(part.fields[key]) for key in sorted(part.fields)})
+        return Items(items=tuple(map(ordered, part.items))) if isinstance(part, Items) else part
+
+    return source_of(ordered(value))
+
+
 def _key(key: str) -> str:
     if key == "__proto__":
         return '["__proto__"]'  # without the brackets it would set the prototype

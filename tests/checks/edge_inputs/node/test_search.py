@@ -171,6 +171,45 @@ def test_another_value_blocks_only_if_something_backs_the_old_one(tmp_path, read
     assert (backing or "add a criterion") in finding.message
 
 
+CODEC = {
+    "package.json": LIBRARY["package.json"],
+    "index.js": """\
+export const pack = (words) => words.map(encodeURIComponent).join(",");
+export const unpack = (text) => text.split(",").map(decodeURIComponent);
+export const fits = (words) => words.length <= 12;
+""",
+    "index.test.js": 'import test from "node:test";\nimport { pack, unpack, fits } from "./index.js";\n'
+    'test("runs", () => void [pack(["a.b", "c"]), unpack("x,y"), fits(["a"])]);\n',
+}
+
+
+@pytest.mark.parametrize(
+    ("edit", "blocking"),
+    [
+        (("map(encodeURIComponent)", "map(encodeURI)"), ["broken-round-trip"]),
+        (("map(encodeURIComponent)", 'map((word) => encodeURIComponent(word).replaceAll("!", "%21"))'), []),
+    ],
+)
+def test_another_encoding_blocks_only_if_it_breaks_a_round_trip(tmp_path, edit, blocking):
+    change, base, head = checkouts(tmp_path, CODEC, {"index.js": edit})
+
+    findings = Search(ChangedModules(change, PROJECT), base, head, "").result().findings
+
+    assert findings
+    assert [each.rule for each in findings if each.blocking] == blocking
+    for each in (each for each in findings if each.blocking):
+        assert each.subject == "index.js.pack"
+        assert base.shell(each.reproduce).stdout != head.shell(each.reproduce).stdout
+
+
+def test_a_number_in_the_change_is_tried_as_a_length(tmp_path):
+    change, base, head = checkouts(tmp_path, CODEC, {"index.js": ("<= 12", "< 12")})
+
+    [finding] = Search(ChangedModules(change, PROJECT), base, head, "").result().findings
+
+    assert "is now `false`, where the base returned `true`" in finding.message
+
+
 def test_an_update_of_a_dependency_alone_is_compared(tmp_path):
     def version(body):
         return {"joiner/index.js": f"exports.join = (words) => {body};", "joiner/package.json": '{"name": "joiner"}'}

@@ -10,7 +10,17 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from maker_checker.checks.edge_inputs.evidence import Case
-from maker_checker.languages.node.values import Fields, Imported, Items, JsValue, Made, Reference, Returned, source_of
+from maker_checker.languages.node.values import (
+    Fields,
+    Imported,
+    Items,
+    JsValue,
+    Made,
+    Reference,
+    Returned,
+    as_shown,
+    source_of,
+)
 from maker_checker.value import Value
 
 Doubt = Literal["", "type", "option", "use"]
@@ -79,6 +89,8 @@ class Input:
     source: "Input | None" = None
     place: Place = ()
     doubt: Doubt = ""
+    is_round_trip: bool = False
+    """Its last call should give back the first argument of its first."""
 
     @cached_property
     def bindings(self) -> dict[tuple[str, str], str]:
@@ -130,7 +142,7 @@ class Input:
 
     @cached_property
     def case(self) -> Case:
-        return Case(
+        case = Case(
             code=self.code,
             imports=tuple(":".join((*key, name)) for key, name in self.bindings.items()),
             entry=f"{self.root.module}.{self.name}",
@@ -138,3 +150,6 @@ class Input:
             varied=self.source is not None,
             doubt=self.doubt,
         )
+        if self.is_round_trip:
+            return case.but(aspect="round-trip", expected=as_shown(self.calls[0].arguments[0]))
+        return case

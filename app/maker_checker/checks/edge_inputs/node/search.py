@@ -10,6 +10,7 @@ from maker_checker.change import text_of
 from maker_checker.checks.edge_inputs import judging
 from maker_checker.checks.edge_inputs.evidence import Kind, Outcome, Pair
 from maker_checker.checks.edge_inputs.judging import Gap
+from maker_checker.checks.edge_inputs.node import round_trips
 from maker_checker.checks.edge_inputs.node.declared import DeclaredTypes
 from maker_checker.checks.edge_inputs.node.examples import Call, Input
 from maker_checker.checks.edge_inputs.node.modules import Modules
@@ -63,14 +64,16 @@ class Search:
         return judging.summarised([each.pair for each in tried.values()], findings, self.gaps, changed=True)
 
     def _examples(self) -> list[tuple[Input, Run]]:
-        """The calls of the tests and the README, and calls made from types if those leave a changed function out."""
+        """The calls of the tests and the README, calls from types for what those leave out, and round trips."""
         distinct: dict[object, Input] = {}
         for example in (*self._recorded(), *self._documented()):
             distinct.setdefault(example.case.key, example)
         examples = self._measured(list(distinct.values()))
         reached = {name for _, run in examples if run.outcome.ending == "returned" for name in run.reached}
         unreached = {each.path for each in self.code.functions if each.short_name not in reached}
-        return examples + self._measured([each for each in self._declared(unreached) if each.case.key not in distinct])
+        examples += self._measured([each for each in self._declared(unreached) if each.case.key not in distinct])
+        trips = [each for each in round_trips.candidates(examples) if each.case.key not in distinct]
+        return examples + round_trips.of_inverses(self._measured(trips))
 
     def _recorded(self) -> list[Input]:
         folder, command = self.code.folder, self.code.project.tests

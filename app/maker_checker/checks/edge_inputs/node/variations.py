@@ -5,7 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, cycle, islice
 
 from maker_checker.checks.edge_inputs.node.examples import Doubt, Input, Place, children_of
 from maker_checker.languages.node.values import UNDEFINED, Code, Fields, Items, JsValue, Made
@@ -13,6 +13,8 @@ from maker_checker.languages.node.values import UNDEFINED, Code, Fields, Items, 
 _MOST_DEPTH = 4
 _MOST_CHILDREN = 8
 _MOST_PER_EXAMPLE = 250
+_MOST_SEPARATORS = 3
+_MOST_LENGTH = 300
 _LONGEST_PARSED = 200
 _REMOVED = Code(code="")
 _SYMBOL = Code(code="Symbol()")
@@ -53,6 +55,9 @@ class Varier:
             yield replace(varied, source=example, place=place, doubt=doubt or example.doubt)
 
     def _of_calls(self, example: Input) -> Iterator[tuple[Place, Variation]]:
+        if example.is_round_trip:
+            yield from self._within(example.calls[0].arguments[0], (0, 0), None)
+            return
         for number, call in reversed(list(enumerate(example.calls))):
             if call.arguments:
                 # If the base works without its object of options, it was written to.
@@ -85,6 +90,8 @@ class Varier:
                 yield from ((Items(items=items), "type" if is_tuple else "") for items in _resized(value.items))
                 if not is_tuple and value.items and isinstance(value.items[0], Fields):
                     yield Made(maker="Array(2).fill", of=value.items[0]), ""  # the same object twice
+                for length in self._lengths if value.items and not is_tuple else ():
+                    yield Items(items=tuple(islice(cycle(value.items), length))), ""
             case Made(of=Items(items=items)):
                 yield from ((value.but(of=Items(items=other)), "") for other in _resized(items))
             case Made(maker="new Date"):
@@ -109,8 +116,17 @@ class Varier:
         )
         marked = (f"{text}.", f"-{text}", f"{text}%", f"{text}\\", f"({text}", f"{text}$&")
         yield from ((other, doubt) for other in (*cut, *changed, *marked, *words, *(text + word for word in words)))
+        yield from (((text * length)[:length], doubt) for length in self._lengths)
+        for mark in list(dict.fromkeys(re.findall(r"[^\w\s]", text)))[:_MOST_SEPARATORS]:
+            yield from ((other, doubt) for other in (mark + text, text + mark, text.replace(mark, mark * 2, 1)))
         yield from ((other, doubt) for other in _with_punctuation(text))
         yield from ((re.sub(r"[A-Za-z]\w*", name, text, count=1), "use") for name in _INHERITED)
+
+    @property
+    def _lengths(self) -> list[int]:
+        """A number in the diff may be a limit on a length."""
+        limits = (each for each in self.constants if isinstance(each, int) and 1 < each <= _MOST_LENGTH)
+        return [limit + step for limit in limits for step in (0, 1)]
 
     def _numbers(self, number: float) -> Iterator[Variation]:
         limits = [each + step for each in self.constants if isinstance(each, int) for step in (0, 1, -1)]
