@@ -24,6 +24,9 @@ def at(path, line, message="wrong"):
         ([at("a.py", 1, "see line 3")], [at("a.py", 1, "see line 4")], []),
         ([at("a.py", 1)], [at("a.py", 1), at("b.py", 5)], [at("b.py", 5)]),
         ([at("b.py", 1)], [at("b.py", 1), at("b.py", 7)], [at("b.py", 1)]),
+        ([at("a.py", 1, "in Old")], [at("a.py", 1, "in New")], []),
+        ([at("b.py", 1, "in Old")], [at("b.py", 1, "in New")], [at("b.py", 1, "in New")]),
+        ([at("a.py", 1)], [at("a.py", 1), at("a.py", 1, "more")], [at("a.py", 1, "more")]),
     ],
 )
 def test_an_old_diagnostic_may_move_but_not_multiply(base, head, new):

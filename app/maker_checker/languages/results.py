@@ -232,6 +232,10 @@ class Diagnostic(Value):
     message: str
 
     @property
+    def place(self) -> tuple[str, int, str]:
+        return self.path, self.line, self.code
+
+    @property
     def gist(self) -> str:
         """The message without the numbers that shift when lines move."""
         return re.sub(r"(?<=line )\d+|\(\d+ > \d+\)", "N", self.message)
@@ -253,6 +257,17 @@ def new_diagnostics(head: Sequence[Diagnostic], base: Sequence[Diagnostic], chan
         anywhere[found.code, found.gist] -= 1
         if anywhere[found.code, found.gist] < 0:
             new.append(found)
+    # A renamed class changes the words of an old error on a line that the change leaves alone.
+    files = {file.old_path: file for file in change.files}
+    reworded = Counter(
+        (file.new_path, file.new_line(old.line), old.code) if (file := files.get(old.path)) else old.place
+        for old in base
+        if anywhere[old.code, old.gist] > 0
+    )
+    for found in list(new):
+        if reworded[found.place] and found.line not in added.get(found.path, ()):
+            reworded[found.place] -= 1
+            new.remove(found)
     return sorted(new, key=lambda found: (found.path, found.line))
 
 

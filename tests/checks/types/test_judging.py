@@ -23,7 +23,7 @@ def judged(base, head):
     ("base", "head", "blocking"),
     [
         ([], [WRONG, WRONG], [True]),
-        ([NOT_GENERATED.format("a")], [NOT_GENERATED.format("b")], [False]),
+        ([NOT_GENERATED.format("a")], [NOT_GENERATED.format("b").replace("(1,", "(2,")], [False]),
         ([NOT_GENERATED.format("a")], [WRONG], [True]),
         ([IN_DEPENDENCY], [IN_DEPENDENCY], []),
         ([IN_DEPENDENCY], [IN_DEPENDENCY, WRONG], [True]),

@@ -159,14 +159,14 @@ def judge(
         return kept_clean and not is_tolerated and not _only_warns(error, unstubbed, head, check)
 
     rejected = errors_of(own, project, change.head) if own and is_complete(own, project, change.head) else errors
-    places = {(error.path, error.line, error.code) for error in rejected}
+    places = {error.place for error in rejected}
     findings = []
     for error in new:
         finding = _finding(error, blocks(error), check, project)
         if module := _removed_module(error, old, change):
             message = f"`{error.path}` imports what the change removes: there is no module named '{module}'."
             finding = finding.but(blocking=True, message=message)
-        if (error.path, error.line, error.code) not in places:
+        if error.place not in places:
             serious = finding.blocking and can_fail_when_run(error) and is_product(error.path, project)
             finding = finding.but(blocking=serious, message=f"{finding.message} {_ACCEPTED}")
         findings.append(finding)
