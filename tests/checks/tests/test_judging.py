@@ -43,6 +43,7 @@ OK = {"ok.py::t": "passed"}
             run({"a.py::t": "failed", "a.py::new": "failed AssertionError: no"}),
             ["a.py::new"],
         ),
+        (run({"a.py": "error ImportError: x"}), run({}, exit_code=4, finished=False), []),
         (run(OK), run(OK, exit_code=1), [WHOLE]),
         (run(OK), run({}, finished=False), [WHOLE]),
         (run(OK), run(OK, never_ran=3), [WHOLE]),

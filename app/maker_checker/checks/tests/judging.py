@@ -23,7 +23,8 @@ def new_failures(head: TestRun, base: TestRun | None) -> list[TestResult]:
     if base is None:
         return head.failures
     new = [failure for failure in head.failures if not (failure.id in base.by_id and base.by_id[failure.id].failing)]
-    if any(failure.is_command for failure in base.failures) and not base.has_a_pass and not head.has_a_pass:
+    is_broken = base.command_failure or (head.command_failure and base.failures and base.mostly_cannot_start)
+    if is_broken and not base.has_a_pass and not head.has_a_pass:
         # No test works on either side, so only the commands of a list can be compared.
         return [failure for failure in new if failure.is_command and head.commands and base.commands]
     return new
