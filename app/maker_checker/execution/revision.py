@@ -70,7 +70,7 @@ class Revision:
         self, step: Step[EvidenceT], workspace: Workspace, files: Files, log: CommandLog
     ) -> EvidenceT:
         """The first run fills the tool's cache, and later ones start from it. A head may start from the base's."""
-        subject, runner = ("tool cache", step, files), self._runner
+        subject, runner = ("tool cache", step), self._runner
         key = self.environment.key_for(subject)
         owners = [self, self._base] if self._base and self._base.environment.key == self.environment.key else [self]
         for owner in (each.environment for each in owners):

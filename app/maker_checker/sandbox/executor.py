@@ -28,6 +28,7 @@ SUPERVISOR = "/opt/maker-checker/supervisor"
 _START_SUPERVISOR = f"import sys; sys.path.append({SUPERVISOR!r}); from inside.supervisor import main; main()"
 _MIN_FREE_BYTES = 512 << 20
 _MIN_PAUSE_SECONDS = 0.2
+_MAX_DELAY_SECONDS = 5
 _POLL_SECONDS = 0.05
 _STOP_SECONDS = 10
 
@@ -114,7 +115,11 @@ class DiskWatch:
         self._due = time.monotonic() + _MIN_PAUSE_SECONDS
 
     def is_due(self) -> bool:
-        return time.monotonic() >= self._due
+        """Listing an environment is slow, so it can wait while the disk as a whole has lost little space."""
+        if (late := time.monotonic() - self._due) < 0:
+            return False
+        free = shutil.disk_usage(self._run).free
+        return late >= _MAX_DELAY_SECONDS or free < _MIN_FREE_BYTES or self._free_at_start - free >= self._limit / 2
 
     def exceeded(self) -> bool:
         began = time.monotonic()

@@ -1,4 +1,5 @@
 from tests.support.checking import check, findings_of
+from tests.support.unsandboxed import result_of
 
 BASE = {
     "pyproject.toml": """\
@@ -37,6 +38,11 @@ HEAD = {
     "tool/report.py": ("TEMPLATE", "import pytest\n\nTEMPLATE"),
     "tool/arrays.py": "import numpy\n",
 }
+
+
+def test_an_application_may_stop_being_a_package(tmp_path):
+    head = {"pyproject.toml": None, "requirements.txt": ""}
+    assert result_of("package", tmp_path, BASE, head).status == "skipped"
 
 
 def test_what_worked_in_the_installed_package_and_now_fails_blocks(tmp_path):

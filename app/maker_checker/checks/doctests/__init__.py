@@ -31,6 +31,7 @@ CHECK = CheckSpec(
     run={"python": check_doctests},
     skip=lambda context: None if can_matter(context.change) else "neither code nor documents have changed",
     cost=4,
+    prepare=lambda context: context.run_on_base(request_for(context.change.base, context.project)),
     one_defect_per_subject=True,
     guidance=Guidance(
         "Outdated examples",

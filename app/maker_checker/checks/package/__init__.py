@@ -12,7 +12,7 @@ from maker_checker.execution.revision import Revision
 from maker_checker.execution.selection import earlier_push_key
 from maker_checker.languages.node.uses import UseResults, Uses, touched_packages, uses_in_repository, uses_of_tarballs
 from maker_checker.languages.project import Folder
-from maker_checker.languages.python.metadata import Metadata
+from maker_checker.languages.python.metadata import Metadata, is_published
 from maker_checker.verdict.policy import Guidance
 from maker_checker.verdict.results import CheckResult, skipped
 
@@ -25,7 +25,8 @@ class BuildPackage(Step[Package], module="python.package"):
 def check_python_package(context: CheckContext) -> CheckResult:
     change, project = context.change, context.project
     on_base, on_head = (scope.is_built(Metadata(Folder(tree, project.path))) for tree in (change.base, change.head))
-    if not on_base and not on_head:
+    # An application may give up being a package, but a library's users still need one.
+    if not on_head and not (on_base and is_published(Metadata(Folder(change.base, project.path)))):
         return skipped("the project is not built into a package")
     if not scope.can_matter(change, project):
         return skipped("nothing has changed that a build, an import or a command depends on")
@@ -52,6 +53,13 @@ def check_python_package(context: CheckContext) -> CheckResult:
         return result
 
     return unless_base_is_broken(context, "package", lambda: with_rerun(compare))
+
+
+def _prepare(context: CheckContext) -> None:
+    if context.project.language == "python" and scope.is_built(
+        Metadata(Folder(context.change.base, context.project.path))
+    ):
+        context.run_on_base(BuildPackage())
 
 
 def check_node_package(context: CheckContext) -> CheckResult:
@@ -91,6 +99,7 @@ CHECK = CheckSpec(
     run={"python": check_python_package, "node": check_node_package},
     after=("imports",),
     cost=7,
+    prepare=_prepare,
     guidance=Guidance(
         "Broken package",
         "The code works in the checkout, but not as a built package.",
