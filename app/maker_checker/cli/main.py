@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs only when it runs, so that `--help` stays quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -278,6 +279,7 @@ app.command()(replay)
 
 def main() -> None:
     gc.set_threshold(50_000)  # the default spends a sixth of the start on modules, which are never garbage
+    atexit.register(gc.freeze)  # and as much again as it ends
     try:
         app()
     except UserError as error:

@@ -13,9 +13,6 @@ const MAX_WRITTEN_PER_NAME = 400;
 const MAX_HISTORY = 12;
 const MAX_LENGTH = 6000;
 const MAX_MEMBERS = 1000;
-// They would reject the rewritten tests, and a script such as `eslint . && mocha` would stop there.
-const STATIC_TOOLS =
-  /\/node_modules\/(\.bin\/|@biomejs\/)?(eslint|xo|(semi|ts-)?standard|prettier|biome|oxlint|oxfmt|dprint|jshint|jscs|tslint|tsd|dtslint|knip|eclint|cspell)(\/|$)/;
 
 /** Where each known object came from: `{reference, history}`. The history has the calls that made and used it. */
 const origins = new WeakMap();
@@ -25,7 +22,6 @@ let descriptor;
 let count = 0;
 
 function recordCalls() {
-  if (STATIC_TOOLS.test(process.argv[1] ?? "")) process.exit(0);
   descriptor = openSync(process.env.MAKER_CHECKER_CALLS, "a");
   // On `process`, since Jest gives its tests other globals.
   process.makerCheckerCall = (kind, ...details) => HOOKS[kind](...details);

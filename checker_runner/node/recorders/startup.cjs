@@ -5,6 +5,13 @@ const EventEmitter = require("node:events");
 const { isMainThread } = require("node:worker_threads");
 const { shouldRecord } = require("./run.cjs");
 
+const STATIC_TOOLS =
+  /\/node_modules\/(\.bin\/|@biomejs\/)?(eslint|xo|(semi|ts-)?standard|prettier|biome|oxlint|oxfmt|dprint|jshint|jscs|tslint|tsd|dtslint|knip|eclint|cspell)(\/|$)/;
+
+// In a script such as `eslint . && mocha`, a linter only delays a run of some tests, and rejects rewritten ones.
+const wantsTestsAlone = process.env.MAKER_CHECKER_CALLS || process.env.MAKER_CHECKER_TEST_SELECTION;
+if (wantsTestsAlone && shouldRecord() && STATIC_TOOLS.test(process.argv[1] ?? "")) process.exit(0);
+
 require("./seen.cjs").recordSeen();
 if (process.env.MAKER_CHECKER_HTTP_SOCKET) require("./http/index.cjs").recordRequests();
 if (process.env.MAKER_CHECKER_CALLS) require("./calls.cjs").recordCalls();

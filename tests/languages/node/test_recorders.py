@@ -66,6 +66,13 @@ def test_a_rerun_keeps_to_the_files_in_question(run, runner):
     assert {result["path"] for result in evidence["results"]} == {"sums.test.js"}
 
 
+@pytest.mark.parametrize(("only", "tests_run"), [([], False), (["sums.test.js::sums > subtracts"], True)])
+def test_only_a_whole_run_waits_for_the_linter(run, only, tests_run):
+    script, imports = RUNNERS["mocha"]
+    evidence = run(f"eslint --no-such-option && {script}", {"sums.test.js": imports + SUITE}, only=only)
+    assert bool(evidence["results"]) is tests_run
+
+
 def test_a_file_that_leaves_early_has_not_passed(run):
     leaving = 'const test = require("node:test"); test("a", () => process.exit(0)); test("b", () => {});'
     assert outcomes(run("node --test", {"a.test.js": leaving})) == {"a.test.js": "error"}

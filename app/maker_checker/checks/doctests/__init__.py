@@ -14,7 +14,8 @@ def check_doctests(context: CheckContext) -> CheckResult:
     change, project = context.change, context.project
 
     def compare(rerun: int) -> CheckResult:
-        head, base = context.head.run(request_for(change.head, project), rerun=rerun), None
+        step, base = request_for(change.head, project), None
+        head = context.head.run(step, rerun=rerun) if step.files else Doctests()
         if head.not_run or not all(example.passed for example in head.examples):
             base = context.run_on_base(request_for(change.base, project), rerun=rerun)
         result = judge(head, base or Doctests(), change, project)
@@ -25,13 +26,18 @@ def check_doctests(context: CheckContext) -> CheckResult:
     return unless_base_is_broken(context, "doctests", lambda: with_rerun(compare))
 
 
+def _prepare(context: CheckContext) -> None:
+    if (step := request_for(context.change.base, context.project)).files:
+        context.run_on_base(step)
+
+
 CHECK = CheckSpec(
     name="doctests",
     score="correctness",
     run={"python": check_doctests},
     skip=lambda context: None if can_matter(context.change) else "neither code nor documents have changed",
     cost=4,
-    prepare=lambda context: context.run_on_base(request_for(context.change.base, context.project)),
+    prepare=_prepare,
     one_defect_per_subject=True,
     guidance=Guidance(
         "Outdated examples",

@@ -64,7 +64,8 @@ def request_for(tree: Tree, project: Project) -> RunDoctests:
         p for p in sorted(Folder(tree, project.path).paths) if _DOCUMENT.fullmatch(p) and not _HISTORY.search(p)
     ]
     files: dict[str, str | None] = {path: module for module, path in layout.modules.items()}
-    return RunDoctests(files | dict.fromkeys(map(project.in_repository, documents)), layout.roots)
+    files |= dict.fromkeys(map(project.in_repository, documents))
+    return RunDoctests({path: files[path] for path in files if b">>> " in (tree.read(path) or b"")}, layout.roots)
 
 
 def judge(head: Doctests, base: Doctests, change: Change, project: Project) -> CheckResult:
