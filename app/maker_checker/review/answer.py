@@ -11,7 +11,7 @@ from maker_checker.change import FileChange, Tree
 from maker_checker.contract.model import CONTRACT_FOLDER, Criterion
 from maker_checker.report import ScoreName, Scores
 from maker_checker.review.diff import lines_of
-from maker_checker.review.scripts import LONGEST_SCRIPT, MOST_SCRIPTS
+from maker_checker.review.scripts import MOST_SCRIPTS
 from maker_checker.util.globs import matches
 from maker_checker.value import Value
 from maker_checker.verdict.observations import Observation, unclear
@@ -19,9 +19,11 @@ from maker_checker.verdict.results import counted, listed
 
 MOST_PROBES = 15
 LONGEST_SENTENCE = 400
+_LONGEST_TEXT = 1900
+"""llama.cpp ignores the whole schema if one limit in it reaches 2,000."""
 
 Sentence = Annotated[str, Field(json_schema_extra={"maxLength": LONGEST_SENTENCE})]
-Script = Annotated[str, Field(json_schema_extra={"maxLength": LONGEST_SCRIPT})]
+Script = Annotated[str, Field(json_schema_extra={"maxLength": _LONGEST_TEXT})]
 
 _LINE_TOLERANCE = 3
 """Models miscount, so a quote is also looked for this many lines away."""
