@@ -41,7 +41,7 @@ def check(folder, script, head=HARMLESS, contract=EXECUTED, checks=("model_scrip
 
 def unbounded(schema):
     limit = {"string": "maxLength", "array": "maxItems"}.get(str(schema.get("type")))
-    if limit and not {limit, "enum"} & schema.keys():
+    if limit and "enum" not in schema and schema.get(limit, 2000) >= 2000:  # llama.cpp's limit
         yield schema
     for part in schema.values():
         yield from unbounded(part) if isinstance(part, dict) else ()

@@ -8,7 +8,7 @@ import pytest
 
 from maker_checker.change import Task
 from maker_checker.review.probes import usable_probes
-from maker_checker.review.scripts import Difference
+from maker_checker.review.scripts import Difference, without_expectation
 from tests.support import checking
 from tests.support.checking import PRICE_TESTS, PRICES, SHOP, findings_of, only
 from tests.support.model_server import TOKENS, Call, Fail, ModelServer, answer
@@ -172,3 +172,25 @@ exports.sorted = (numbers) => {
 
     assert "changed lines that ran: index.js:2, index.js:3" in ran.text
     assert report.blocking[0].probe == "const numbers = [10, 9];\nsorted(numbers) -> [ 9, 10 ]"
+
+
+@pytest.mark.parametrize(
+    ("text", "script"),
+    [
+        ("f(1) -> 2", "f(1)"),
+        ("def g() -> int:\n    return 1\nf(g()) → raises KeyError", "def g() -> int:\n    return 1\nf(g())"),
+        ("f('a -> b')", "f('a -> b')"),
+        ("f((x) => x) -> '->'", "f((x) => x)"),
+    ],
+)
+def test_a_script_loses_the_value_that_the_model_expects(text, script):
+    assert without_expectation(text) == script
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("probe", ["with_tax(14) -> 16", "with_tax(14) -> 99"])
+def test_a_probe_that_shows_another_answer_is_judged_like_a_script(tmp_path, probe):
+    report, _ = check(tmp_path, [answer(probes=["with_tax(100) -> 1", probe]), NOT_ASKED])
+
+    [finding] = report.findings
+    assert (finding.check, finding.blocking, finding.probe) == ("model_scripts", True, "with_tax(14) -> 16")

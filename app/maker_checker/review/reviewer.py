@@ -24,7 +24,7 @@ from maker_checker.review.diff import ShownDiff, show_diff
 from maker_checker.review.differences import DifferenceJudge, earlier_differences
 from maker_checker.review.intent import StatedIntent
 from maker_checker.review.probes import ProbeRunner, usable_probes, warnings_from, with_blocking
-from maker_checker.review.scripts import Difference, ScriptRunner
+from maker_checker.review.scripts import Difference, ScriptRunner, without_expectation
 from maker_checker.review.tools import Reader
 from maker_checker.util.text import clip
 from maker_checker.verdict.lessons import Lessons
@@ -145,8 +145,13 @@ class Reviewer:
         probes = usable_probes([*probe_runner.tried, *answer.probes], 2 * MOST_PROBES)
         own, judged, kept = self._judge_probes(own, probe_runner, probes)
         regressed = probe_runner.regressed(probes)
+        # A probe that crashes has its finding already, and without a task no difference can be judged.
+        unexplained = probes if task_text(material.change.task) and not kept else ()
+        of_scripts, differences = self._judge_scripts(material, answer.scripts, unexplained, budget)
+        compared = {difference.script for difference in differences}
+        unreported = {probe: seen for probe, seen in regressed.items() if without_expectation(probe) not in compared}
         known = [*executed.all_findings, *(exemption.finding for exemption in executed.held_back)]
-        warnings = warnings_from(regressed, [finding for found in judged.values() for finding in found], known)
+        warnings = warnings_from(unreported, [finding for found in judged.values() for finding in found], known)
         tally = f"{counted(len(probes), 'probe')}, of which {len(regressed)} passed on the base and failed on the head"
         own = replace(
             own,
@@ -161,23 +166,23 @@ class Reviewer:
                 return with_judgements(result, self.contexts[0].rules, seen)
             return with_blocking(result, judged.get(result.project, ())) if result.name == "edge_inputs" else result
 
-        of_scripts, differences = self._judge_scripts(material, answer, budget)
         return Reviewed(
             [*map(amended, results), *of_scripts, own],
             self.settings.checker_model,
             budget.tokens,
-            (*kept, *differences),
+            (*kept, *(difference.model_dump_json() for difference in differences)),
             budget.cost,
             prose_tests.suggested_criteria(tests, seen),
         )
 
     def _judge_scripts(
-        self, material: ReviewInput, answer: Review, budget: Budget
-    ) -> tuple[list[CheckResult], list[str]]:
+        self, material: ReviewInput, scripts: Sequence[str], probes: Sequence[str], budget: Budget
+    ) -> tuple[list[CheckResult], list[Difference]]:
         """The result of `model_scripts`, if a script ran, and the differences for later checks to run again."""
         if not (material.scripts and material.compares_scripts):
             return [], []
-        material.scripts.put_first(answer.scripts)
+        material.scripts.put_first(scripts)
+        material.scripts.run_differing(probes)
         if not (material.scripts.tried or material.earlier_differences):
             return [], []
         judge = DifferenceJudge(
@@ -186,7 +191,7 @@ class Reviewer:
             lambda question: ask(question, self.settings, self.cancel, budget).answer,
         )
         result = judge.result(material.earlier_differences, self.settings.checker_seconds)
-        return [result], [difference.model_dump_json() for difference in judge.kept]
+        return [result], judge.kept
 
     def _review_input(self, executed: Report) -> ReviewInput:
         change, rules = self.comparison.change, self.contexts[0].rules

@@ -3,6 +3,7 @@
 A script is a `test:` without its expected value. With the base's result as that value, it is an ordinary criterion.
 """
 
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -29,6 +30,7 @@ _LONGEST_VALUE = 300
 """The runner shortens a value to this length."""
 _MOST_CUTS = 25
 _ROUNDS_OF_CUTS = 3
+_EXPECTATION = re.compile(r"""^((?:"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[^"'\n])+?) *(?:->|→).*\Z""", re.MULTILINE)
 
 Intent = Literal["asked", "not_asked", "unsure"]
 
@@ -65,6 +67,11 @@ def usable_script(text: str) -> str:
     return text if len(text) <= LONGEST_SCRIPT and text.replace("\n", "").replace("\t", "").isprintable() else ""
 
 
+def without_expectation(text: str) -> str:
+    """A usable script, from a test or from a script to which the model has added an arrow."""
+    return _EXPECTATION.sub(r"\1", usable_script(text))
+
+
 def result_of(seen: Observation) -> str:
     if seen.actual is None:
         return seen.evidence
@@ -88,7 +95,7 @@ class ScriptRunner:
 
     def run(self, script: str, imports: Sequence[str] = ()) -> str:
         """Run a script on both revisions, and describe the results. The model calls this as a tool."""
-        script, names = usable_script(script), tuple(imports)
+        script, names = without_expectation(script), tuple(imports)
         if not script or len(names) > _MOST_IMPORTS or not all(_is_name(name) for name in names):
             return f"Not run: a script is plain text of at most {LONGEST_SCRIPT} characters, and an import is one word."
         if (script, *names) not in self.tried:
@@ -101,11 +108,19 @@ class ScriptRunner:
 
     def put_first(self, scripts: Sequence[str]) -> None:
         """Run the scripts of the model's answer that it has not tried, and rank their differences above the others."""
-        named = list(map(usable_script, scripts))
+        named = list(map(without_expectation, scripts))
         for script in named:
             if all(script != tried for tried, *_ in self.tried):
                 self.run(script)
         self.differences.sort(key=lambda found: named.index(found.script) if found.script in named else len(named))
+
+    def run_differing(self, probes: Sequence[str]) -> None:
+        """Run as scripts those probes whose results differ, since a model often expects a value that neither gives."""
+        scripts = [script for script in dict.fromkeys(map(without_expectation, probes)) if script]
+        tests = [Difference(script=script, expected=_NO_VALUE).test for script in scripts]
+        for script, old, new in zip(scripts, self.on_base(tests), self.on_head(tests), strict=True):
+            if old.answers and new.answers and result_of(old) != result_of(new):
+                self.run(script)
 
     def on_base(self, tests: Sequence[Criterion], rerun: int = 0) -> list[Observation]:
         seen = evaluate(tests, [context.base for context in self.contexts if context.base], self.change, rerun)
