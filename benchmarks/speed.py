@@ -28,6 +28,9 @@ from maker_checker.local import local_request
 
 MODULE = "def total(count: int) -> int:\n    return sum(number % {0} for number in range(count))\n"
 TEST = "def test_{0}():\n    assert part_{1}.total({2}) >= 0\n"
+APPLICATION = "from flask import Flask\n\napp = Flask(__name__)\n"
+ROUTE = "\n\n@app.get('/parts/{0}/<int:count>')\ndef get_{0}(count):\n    return {{'part': {0}, 'count': count}}\n"
+ROUTE_TEST = "\n\ndef test_{0}():\n    assert app.test_client().get('/parts/{0}/1').status_code == 200\n"
 APPLICATION_STEPS = ("endpoints.run", "deployment", "python.migrations", "node.drizzle")
 
 
@@ -47,16 +50,23 @@ def subjects(folder, clones):
             yield pair.package, Subject(pair.as_repository(own), folder / "data"), own
 
 
+def times_of(subject):
+    subject.prepare()
+    times = {"a prepared base": timed(subject.passing_check), "the first finding": subject.first_finding()}
+    subject.push_again()
+    times["a later push"] = timed(subject.passing_check)
+    subject.forget()
+    return {"a first check": timed(subject.passing_check)} | {key: each for key, each in times.items() if each}
+
+
 def projects(folder, clones):
     ratios = {}
     for name, subject, own in subjects(folder, clones):
-        job = subject.ci_job(own)
-        subject.prepare()
-        times = {"a prepared base": timed(subject.passing_check), "the first finding": subject.first_finding()}
-        subject.push_again()
-        times["a later push"] = timed(subject.passing_check)
-        subject.forget()
-        times = {"a first check": timed(subject.passing_check)} | {key: each for key, each in times.items() if each}
+        try:
+            job, times = subject.ci_job(own), times_of(subject)
+        except (AssertionError, subprocess.CalledProcessError) as error:
+            print(f"{name} is left out, since it does not pass: {error}", flush=True)
+            continue
         shown = "; ".join(f"{key} {each.wall:.1f} s" for key, each in times.items())
         print(f"{name}: the CI job {job.wall:.1f} s; {shown}", flush=True)
         for key, each in times.items():
@@ -107,9 +117,13 @@ def mutation(folder, clones):
     print(f"`mutation` adds at most {median(shares):.0%} to the median first check, and {max(shares):.0%} to the worst")
 
 
-def made_up_project(folder, modules, count, criteria=0):
-    """Each module has a function and five tests, which keep a core busy."""
+def made_up_project(folder, modules, count, criteria=0, routes=0):
+    """Each module has a function and five tests, which keep a core busy. Each route has one test."""
     repository, files = new_repository(Path(tempfile.mkdtemp(dir=folder))), {"requirements.txt": ""}
+    if routes:
+        files["requirements.txt"] = "flask\n"
+        files["app.py"] = APPLICATION + "".join(map(ROUTE.format, range(routes)))
+        files["tests/test_app.py"] = "from app import app\n" + "".join(map(ROUTE_TEST.format, range(routes)))
     for part in range(modules):
         files[f"sums/part_{part}.py"] = MODULE.format(part + 2)
         tests = (TEST.format(number, part, count + number) for number in range(5))
@@ -159,9 +173,9 @@ def time_and_memory(subject):
 
 
 def growth(folder, _clones):
-    """A tenth of the modules change, and a tenth have a criterion. The time includes the project's own commands."""
+    """For ten modules, one changes, and there is one criterion and one route. The project's commands count too."""
     for number, modules in enumerate((10, 100, 1000)):
-        subject = made_up_project(folder, modules, 10, criteria=modules // 10)
+        subject = made_up_project(folder, modules, 10, criteria=modules // 10, routes=modules // 10)
         rewrite(subject, range(modules // 10))
         with ProcessPoolExecutor(1) as apart:  # the peak is that of all children that a process has ever had
             taken, megabytes = apart.submit(time_and_memory, subject).result()

@@ -67,13 +67,17 @@ class Subject:
     def ci_job(self, folder: Path) -> Time:
         """A new virtual environment, the install and the tests, outside any sandbox and with warm download caches."""
         project = self._planned(lambda _change, project: project)
-        git(folder, "clone", "--quiet", str(self.repository), "ci")
-        venv = f"{sys.executable} -m venv {folder}/venv && . {folder}/venv/bin/activate"
-        steps = [venv if project.language == "python" else "true", project.setups[0]]
-        script = " && ".join([*steps, f"{{ {{ {project.tests}\n}} || [ $? = 1 ]; }}"])  # some tests fail on both sides
         env = os.environ | {"PATH": f"{os.environ['PATH']}:{PROGRAM.parent}", "CI": "true"}
-        cwd = folder / "ci" / project.path
-        return timed(lambda: subprocess.run(["bash", "-c", script], cwd=cwd, env=env, check=True, capture_output=True))
+
+        def job(name: str, tests: str) -> Time:
+            git(folder, "clone", "--quiet", str(self.repository), name)
+            venv = f"{sys.executable} -m venv {folder}/{name}-venv && . {folder}/{name}-venv/bin/activate"
+            steps = [venv if project.language == "python" else "true", project.setups[0], tests]
+            command, cwd = ["bash", "-c", " && ".join(steps)], folder / name / project.path
+            return timed(lambda: subprocess.run(command, cwd=cwd, env=env, check=True, capture_output=True))
+
+        job("downloads", "true")
+        return job("ci", f"{{ {{ {project.tests}\n}} || [ $? = 1 ]; }}")  # some tests fail on both sides
 
     def push_again(self):
         """Add a statement to a function of a changed module, or else a line to that module."""
