@@ -13,7 +13,6 @@ from maker_checker.languages.node.values import UNDEFINED, Code, Fields, Items, 
 _MOST_DEPTH = 4
 _MOST_CHILDREN = 8
 _MOST_PER_EXAMPLE = 250
-_MOST_SEPARATORS = 3
 _MOST_LENGTH = 300
 _LONGEST_PARSED = 200
 _REMOVED = Code(code="")
@@ -117,8 +116,6 @@ class Varier:
         marked = (f"{text}.", f"-{text}", f"{text}%", f"{text}\\", f"({text}", f"{text}$&")
         yield from ((other, doubt) for other in (*cut, *changed, *marked, *words, *(text + word for word in words)))
         yield from (((text * length)[:length], doubt) for length in self._lengths)
-        for mark in list(dict.fromkeys(re.findall(r"[^\w\s]", text)))[:_MOST_SEPARATORS]:
-            yield from ((other, doubt) for other in (mark + text, text + mark, text.replace(mark, mark * 2, 1)))
         yield from ((other, doubt) for other in _with_punctuation(text))
         yield from ((re.sub(r"[A-Za-z]\w*", name, text, count=1), "use") for name in _INHERITED)
 
