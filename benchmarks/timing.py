@@ -72,6 +72,7 @@ class Subject:
         def job(name: str, tests: str) -> Time:
             git(folder, "clone", "--quiet", str(self.repository), name)
             venv = f"{sys.executable} -m venv {folder}/{name}-venv && . {folder}/{name}-venv/bin/activate"
+            venv += " && export UV_PROJECT_ENVIRONMENT=$VIRTUAL_ENV"
             steps = [venv if project.language == "python" else "true", project.setups[0], tests]
             command, cwd = ["bash", "-c", " && ".join(steps)], folder / name / project.path
             return timed(lambda: subprocess.run(command, cwd=cwd, env=env, check=True, capture_output=True))
