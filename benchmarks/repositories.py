@@ -27,7 +27,7 @@ def commit(repository: Path, files: dict[str, str]) -> str:
         (repository / name).parent.mkdir(parents=True, exist_ok=True)
         (repository / name).write_text(text)
     git(repository, "add", "--all", "--force")
-    git(repository, "commit", "--quiet", "--message", "Change")
+    git(repository, "commit", "--quiet", "--allow-empty", "--message", "Change")
     return git(repository, "rev-parse", "HEAD")
 
 

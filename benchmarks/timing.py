@@ -94,8 +94,8 @@ class Subject:
 
         commit(self.repository, self._planned(edit))
 
-    def first_finding(self) -> Time | None:
-        """Make the changed modules return nothing, and wait for the first blocking finding. None if there is none."""
+    def add_broken_branch(self):
+        """The change, but its modules return nothing."""
 
         def broken(change: Change, project: Project) -> dict[str, str]:
             language, files = language_named(project.language).instrumentation, {}
@@ -109,13 +109,17 @@ class Subject:
 
         git(self.repository, "checkout", "--quiet", "-b", "broken")
         commit(self.repository, self._planned(broken))
+        git(self.repository, "checkout", "--quiet", "change")
+
+    def first_finding(self) -> Time | None:
+        """Wait for the first blocking finding in a broken copy of the change. None if there is none."""
+        self.add_broken_branch()
         command = [PROGRAM, "check", self.repository, "--base", "main", "--head", "broken", "--verbose"]
         env, start = os.environ | {"MAKER_CHECKER_DATA_DIR": str(self.data_dir)}, time.perf_counter()
         with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
             found = any(line.startswith("Found so far") for line in run.stderr)
             seconds = time.perf_counter() - start
             run.terminate()
-        git(self.repository, "checkout", "--quiet", "change")
         return Time(seconds, 0) if found else None
 
     def _planned(self, use):

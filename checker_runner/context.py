@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,6 +30,8 @@ class Context(NamedTuple):
     """A `time.monotonic()` value just before the sandbox's time limit, so that a step can still report."""
     sets_no_color: bool = False
     """Whether the project itself sets `NO_COLOR`."""
+    notify: Callable[[str], None] | None = None
+    """Sends one line to the app at once, if the app listens."""
 
     @property
     def seconds_left(self) -> float:

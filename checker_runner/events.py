@@ -32,6 +32,8 @@ SELECTION_FILE = "MAKER_CHECKER_TEST_SELECTION"
 """The variable for a JSON file of the only tests to run, named without parameters. A recorder may ignore it."""
 SKIP_LIST_FILE = "MAKER_CHECKER_TEST_SKIP_LIST"
 """The variable for a JSON file of the ids of tests to leave out. A recorder may ignore it too."""
+FAIL_FAST = "MAKER_CHECKER_FAIL_FAST"
+"""If this variable is set, a recorder may end the run once a chosen test has failed."""
 TEST_LISTENERS: list[Callable[[str, str | None], None]] = []
 """Functions that are called with a test's id and file when the test starts."""
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from .context import Context, Json
+from .events import FAIL_FAST
 from .tests import run_tests
 
 
@@ -29,6 +30,7 @@ class Request(TypedDict):
 def observe(request: Request, context: Context) -> Json:
     ends = min(context.deadline, time.monotonic() + request["seconds"])
     outcomes: list[Json] = []
+    os.environ[FAIL_FAST] = "1"
     for number, edit in enumerate(request["edits"]):
         with _edited({context.root / path: text for path, text in edit["files"].items()}, number):
             run = run_tests(request["command"], context._replace(deadline=ends), edit["only"])

@@ -9,6 +9,8 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from .command import COMMAND_LOG, run_shell
@@ -22,16 +24,17 @@ def main(step: str) -> None:
     # Whatever else writes to standard output from here on cannot spoil the evidence.
     channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    notify = partial(print, file=channel, flush=True) if envelope.get("sends_notices") else None
     try:
-        answer = {"evidence": _observe(step, envelope)}
+        answer = {"evidence": _observe(step, envelope, notify)}
     except StepError as error:
         answer = {"error": {"reason": str(error), "output": error.output}}
-    json.dump({**answer, "commands": COMMAND_LOG}, channel)
+    channel.write(json.dumps({**answer, "commands": COMMAND_LOG}))
     channel.flush()
     os._exit(0)  # not waiting for threads that the project left
 
 
-def _observe(step: str, envelope: Json) -> Json:
+def _observe(step: str, envelope: Json, notify: Callable[[str], None] | None) -> Json:
     module, _, function = step.partition(":")  # `MODULE:FUNCTION` is for a step that starts another interpreter
     observe = getattr(importlib.import_module(f".{module}", __package__), function or "observe")
     root = Path.cwd()
@@ -42,6 +45,7 @@ def _observe(step: str, envelope: Json) -> Json:
         preload=envelope["preload"],
         deadline=time.monotonic() + envelope["seconds"],
         sets_no_color="NO_COLOR" in envelope["env"],
+        notify=notify,
     )
     os.environ.update(envelope["env"])
     for path, content in envelope["files"].items():

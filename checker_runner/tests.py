@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypedDict
@@ -22,6 +23,7 @@ from .context import Context, Json
 from .events import EVENTS_FILE, SEEN_FILE, SELECTION_FILE, SKIP_LIST_FILE, read_events
 from .junit import junit_events
 from .node.hooks import recording_environment as recording_node
+from .notices import following_failures
 from .python.hooks import recording_environment as recording_python
 from .tap import tap_events, with_tap_results
 
@@ -41,6 +43,7 @@ _FRAME = re.compile(
 
 class _OptionalKeys(TypedDict, total=False):
     only: list[str]
+    skip: list[str]
     seconds: int | None
     to_mark: dict[str, Any]
     """Python files in which to put markers first."""
@@ -56,7 +59,8 @@ def observe(request: Request, context: Context) -> Json:
         context = context._replace(deadline=min(context.deadline, time.monotonic() + seconds))
     if sources := request.get("to_mark"):
         marked = importlib.import_module(".python.coverage", __package__).observe(sources, context)
-    return {**run_tests(request["command"], context, request.get("only", ())), "marked": marked}
+    run = run_tests(request["command"], context, request.get("only", ()), request.get("skip", ()))
+    return {**run, "marked": marked}
 
 
 def run_tests(command: str, context: Context, only: Sequence[str] = (), skip: Sequence[str] = ()) -> Json:
@@ -76,7 +80,8 @@ def run_tests(command: str, context: Context, only: Sequence[str] = (), skip: Se
     script = _script_for(commands, events) if commands else command
     if not context.sets_no_color:
         os.environ.pop("NO_COLOR", None)  # CI does not set it, and a program that prints colours tests them
-    whole = run_shell(script, context.seconds_left, env=env, keep=MAX_STEP_OUTPUT_BYTES)
+    with following_failures(events, context.notify) if context.notify else nullcontext():
+        whole = run_shell(script, context.seconds_left, env=env, keep=MAX_STEP_OUTPUT_BYTES)
     whole = whole._replace(output=_COLOUR.sub("", whole.output))
     done, last = whole.shortened(), {"event": "command", "exit_code": whole.exit_code}
     run = {**done._asdict(), **_summarise_events(with_tap_results(chain(read_events(events), [last])), context)}

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from ..events import SELECTION_FILE, SKIP_LIST_FILE, EventLog, take_test_list
+from ..events import FAIL_FAST, SELECTION_FILE, SKIP_LIST_FILE, EventLog, take_test_list
 from .recording import take_events_file
 
 _EXCEPTION = re.compile(r"^(?:E\s+)?([\w.]*(?:Error|Exception|Exit|Warning|Failed|Interrupt))\b:? ?(.*)$", re.MULTILINE)
@@ -20,6 +20,7 @@ class Recorder:
         self._selection = take_test_list(SELECTION_FILE)
         self._chosen_files = {test.partition("::")[0] for test in self._selection or ()}
         self._skip = take_test_list(SKIP_LIST_FILE)
+        self._fails_fast = bool(os.environ.pop(FAIL_FAST, ""))
         self._start_folder = self._root = str(Path.cwd())
         log.add("start", runner="pytest")
 
@@ -47,6 +48,8 @@ class Recorder:
             items[:] = [item for item in items if self._id(item.nodeid) not in self._skip]
 
     def pytest_collection_finish(self, session: Any) -> None:
+        if self._fails_fast:  # counted from here, since an old error in collecting must not end the run
+            session.config.option.maxfail = session.testsfailed + 1
         self._log.add("collected", ids=[self._id(item.nodeid) for item in session.items])
 
     def pytest_collectreport(self, report: Any) -> None:

@@ -10,7 +10,7 @@ import unittest
 from collections.abc import Callable
 from typing import Any
 
-from ..events import EVENTS_FILE, SELECTION_FILE, SKIP_LIST_FILE, TEST_LISTENERS, EventLog, take_test_list
+from ..events import EVENTS_FILE, FAIL_FAST, SELECTION_FILE, SKIP_LIST_FILE, TEST_LISTENERS, EventLog, take_test_list
 from .coverage_recorder import MARKERS
 
 PYTEST_PLUGIN = f"{__package__}.pytest_recorder"
@@ -57,7 +57,8 @@ def record_unittest() -> None:
         log = EventLog(events_file)
         log.add("start", runner="unittest")
         make_result = runner._makeResult
-        runner._makeResult = lambda: _record_results(make_result(), log)
+        fails_fast = bool(os.environ.pop(FAIL_FAST, ""))
+        runner._makeResult = lambda: _record_results(make_result(), log, fails_fast=fails_fast)
         runner.failfast = False
         if (selection := take_test_list(SELECTION_FILE)) is not None:
             _filter_suite(suite, selection.__contains__)
@@ -82,8 +83,8 @@ def _filter_suite(suite: Any, wanted: Callable[[str], bool]) -> None:
             _filter_suite(test, wanted)
 
 
-def _record_results(result: Any, log: EventLog) -> Any:
-    def after(method: str, record: Callable[..., None]) -> None:
+def _record_results(result: Any, log: EventLog, *, fails_fast: bool) -> Any:
+    def after(method: str, record: Callable[..., object]) -> None:
         original = getattr(result, method)
 
         def call_and_record(*args: Any) -> None:
@@ -99,6 +100,8 @@ def _record_results(result: Any, log: EventLog) -> Any:
         after(method, outcome_recorder(outcome))
     after("addSubTest", lambda test, _subtest, error: _add_result(log, test, "failed", error) if error else None)
     after("startTest", lambda test: log.add_running(_identify(test)))
+    for method in ("addFailure", "addError") if fails_fast else ():
+        after(method, lambda test, _error: type(test).__name__ == "_FailedTest" or result.stop())
     return result
 
 

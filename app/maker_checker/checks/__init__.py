@@ -29,8 +29,8 @@ class CheckSpec(CheckPolicy):
     """How slow it is, from 1 to 10, until it has been timed. The slowest checks get free slots first."""
     runs_first: bool = False
     """Whether it goes before those, because others wait for it or because it is the most likely to block."""
-    preview: Callable[[CheckContext], CheckResult] | None = None
-    """A quick look for blocking findings, which are shown while the checks run. It is no part of the report."""
+    preview: Callable[[CheckContext, Callable[[CheckResult], None]], None] | None = None
+    """A quick look for blocking findings, given a function that shows them at once. It is no part of the report."""
     prepare: Callable[[CheckContext], object] | None = None
     """Gathers the base's evidence ahead of any change."""
 

@@ -279,7 +279,7 @@ app.command()(replay)
 
 def main() -> None:
     gc.set_threshold(50_000)  # the default spends a sixth of the start on modules, which are never garbage
-    atexit.register(gc.freeze)  # and as much again as it ends
+    atexit.register(gc.freeze)  # nor need they be searched at exit
     try:
         app()
     except UserError as error:

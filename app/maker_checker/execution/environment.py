@@ -147,7 +147,7 @@ class Environment:
             return None
         installation, workspace = base._installed()
         opened = installation.opened if installation.succeeded else None
-        if opened is None or reuse.could_matter(paths, base.tree, opened, self._project.path):
+        if opened is None or reuse.could_matter(paths, base.tree, self.tree, opened, self._project.path):
             return None
         own = self.checkout().tree
         record = StepRecord(self.name, self._project.path, _install_step(runner), 0.0, installation, cached=True)

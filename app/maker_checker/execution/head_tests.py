@@ -5,9 +5,12 @@ a test fail, as when a linter reads the code, so a failure counts only if it is 
 """
 
 from collections.abc import Collection, Mapping
+from functools import partial
+from queue import SimpleQueue
 
 from maker_checker.contract.model import Mode
 from maker_checker.execution.context import CheckContext
+from maker_checker.execution.slots import before_others
 from maker_checker.execution.tests import RunTestsWithMarkers, run_tests, with_test_command
 from maker_checker.languages.coverage_floors import has_floor
 from maker_checker.languages.instrumentation import changed_lines
@@ -18,12 +21,17 @@ from maker_checker.util.text import short_hash
 
 def head_tests(context: CheckContext) -> TestRun:
     """The results of the head's whole suite."""
-    return context.memo.get("head tests", lambda: _results(context))
+    return context.memo.get("head tests", lambda: before_others(lambda: _results(context)))
 
 
 def run_with_markers(context: CheckContext) -> TestRun | None:
     """None if the change has no code to mark. Its failures may be due to the markers."""
-    return context.memo.get("marked tests", lambda: _run_marked(context))
+    return context.memo.get("marked tests", lambda: before_others(lambda: _run_marked(context)))
+
+
+def failing_so_far(context: CheckContext) -> SimpleQueue[str | None]:
+    """Gets the ids of the head's tests as they fail, before the run has ended. None of them is confirmed."""
+    return context.memo.get("failing so far", SimpleQueue)
 
 
 def _results(context: CheckContext) -> TestRun:
@@ -32,7 +40,7 @@ def _results(context: CheckContext) -> TestRun:
     wanted = context.rules.settings.mode("coverage") is not Mode.OFF and not may_hide
     marked = run_with_markers(context) if wanted else None
     if not marked or marked.command_failure:
-        return run_tests(context.head)
+        return run_tests(context.head, on_failure=failing_so_far(context).put)
     if not (failures := marked.failures):
         return marked
     plain = run_tests(context.head, only=sorted({failure.function for failure in failures}), rerun=1).by_id
@@ -49,8 +57,8 @@ def _run_marked(context: CheckContext) -> TestRun | None:
     if not sources and not to_mark:
         return None
     files = {path: source.text.encode() for path, source in sources.items()}
-    head = context.head
-    run = with_test_command(head, lambda command: head.run(RunTestsWithMarkers(command, to_mark), files=files))
+    run_step = partial(context.head.run, files=files, on_notice=failing_so_far(context).put)
+    run = with_test_command(context.head, lambda command: run_step(RunTestsWithMarkers(command, to_mark)))
     ours = {
         path: MarkedFile(statements={line: line for line in each.lines}, markers=each.lines, in_functions=each.lines)
         for path, each in sources.items()

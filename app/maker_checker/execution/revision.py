@@ -1,11 +1,12 @@
 """Run steps on one revision of a project, the base or the head: each only once, through the cache, and logged."""
 
 from dataclasses import replace
+from functools import partial
 
 from maker_checker.evidence import EvidenceT, Step
 from maker_checker.execution.environment import Environment
 from maker_checker.execution.log import Memo, StepRecord
-from maker_checker.execution.runner import TOOL_CACHE, CommandLog, Files, Workspace
+from maker_checker.execution.runner import TOOL_CACHE, CommandLog, Files, OnNotice, Workspace
 from maker_checker.sandbox import folders
 from maker_checker.sandbox.folders import digest
 from maker_checker.sandbox.interface import Access, Mount
@@ -22,7 +23,13 @@ class Revision:
         self._memo = Memo()
 
     def run(
-        self, step: Step[EvidenceT], *, files: Files | None = None, rerun: int = 0, cache: bool = True
+        self,
+        step: Step[EvidenceT],
+        *,
+        files: Files | None = None,
+        rerun: int = 0,
+        cache: bool = True,
+        on_notice: OnNotice = None,
     ) -> EvidenceT:
         """The step's evidence. Asking again gives the same evidence. Raises `NoEvidenceError`.
 
@@ -30,7 +37,8 @@ class Revision:
         `cache=False` is for a step on the base that the head decides, so that no other change reuses its evidence.
         """
         subject = self._subject(step, files or {})
-        return self._memo.get(f"{subject} {rerun} {cache}", lambda: self._run(step, files or {}, subject, rerun, cache))
+        run = partial(self._run, step, files or {}, subject, rerun, cache, on_notice)
+        return self._memo.get(f"{subject} {rerun} {cache}", run)
 
     def load(self, subject: object, shape: type[EvidenceT]) -> EvidenceT | None:
         """What an earlier check has stored for this revision's branch or change, in the same environment."""
@@ -48,7 +56,9 @@ class Revision:
     def _subject(self, step: Step[EvidenceT], files: Files) -> str:
         return digest(self.tree.commit, step.module, vars(step), files)
 
-    def _run(self, step: Step[EvidenceT], files: Files, subject: str, rerun: int, cache: bool) -> EvidenceT:
+    def _run(
+        self, step: Step[EvidenceT], files: Files, subject: str, rerun: int, cache: bool, on_notice: OnNotice
+    ) -> EvidenceT:
         cacheable, shared = cache and not rerun, self._storage.shared
         shape: type[EvidenceT] = step.evidence
         record = StepRecord(self.name, self.project.path, step, 0.0, rerun=rerun, edited=tuple(files))
@@ -60,7 +70,7 @@ class Revision:
             if cacheable and step.keeps_tool_cache and not self._storage.fresh:
                 evidence = self._run_with_tool_cache(step, workspace, files, result.commands)
             else:
-                evidence = self._runner.observe(step, workspace, files, log=result.commands)
+                evidence = self._runner.observe(step, workspace, files, log=result.commands, on_notice=on_notice)
             result.evidence = evidence
         if cacheable and shared and not getattr(evidence, "timed_out", False):
             self.store(subject, evidence)

@@ -4,7 +4,7 @@ import base64
 import json
 import shlex
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +39,8 @@ _OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "npm_config_update_
 
 Files = Mapping[str, bytes | None]
 """Edits to the tree, for one step alone. None deletes a file."""
+OnNotice = Callable[[str], None] | None
+"""Given what a step reports while it still runs. That is untrusted, and no evidence."""
 CommandLog = list[CommandRecord] | None
 """A list to which the commands that a step runs are added."""
 
@@ -101,7 +103,13 @@ class Runner:
         return self._others.setdefault(python, replace(self, project=replace(self.project, python=python), head=None))
 
     def observe(
-        self, step: Step[EvidenceT], workspace: Workspace, files: Files, *more: Mount, log: CommandLog = None
+        self,
+        step: Step[EvidenceT],
+        workspace: Workspace,
+        files: Files,
+        *more: Mount,
+        log: CommandLog = None,
+        on_notice: OnNotice = None,
     ) -> EvidenceT:
         """Run a step and return its evidence. Whatever it writes in the workspace is thrown away."""
         folders = {TREE: workspace.tree, ENV: workspace.env, DOWNLOADS: workspace.downloads if step.downloads else None}
@@ -109,11 +117,18 @@ class Runner:
         mounts = tuple(Mount(folder, target, Access.SCRATCH) for target, folder in folders.items() if folder)
         runner = self.on_python(workspace.python)
         python = f"{ENV}/venv/bin/python" if workspace.env and self.language.virtual_env else runner.toolchain.python
-        evidence: EvidenceT = evidence_of(runner.call(step, (*mounts, *more), python, files, log), step.evidence)
+        outcome = runner.call(step, (*mounts, *more), python, files, log, on_notice)
+        evidence: EvidenceT = evidence_of(outcome, step.evidence)
         return evidence
 
     def call(
-        self, step: Step[Any], mounts: tuple[Mount, ...], python: str, files: Files, log: CommandLog = None
+        self,
+        step: Step[Any],
+        mounts: tuple[Mount, ...],
+        python: str,
+        files: Files,
+        log: CommandLog = None,
+        on_notice: OnNotice = None,
     ) -> Outcome:
         envelope = {
             "request": vars(step),
@@ -124,6 +139,7 @@ class Runner:
             "preload": self.project.preload,
             "files": {path: None if data is None else base64.b64encode(data).decode() for path, data in files.items()},
             "seconds": self.sandbox.step_seconds * _SHARE_OF_TIME_LIMIT,
+            "sends_notices": bool(on_notice),
         }
         command = Command(
             argv=(python, "-I", f"{RUNNER}/__main__.py", step.module),
@@ -135,6 +151,7 @@ class Runner:
             install=step.downloads,
             credentials=self.credentials if step.downloads else (),
             hosts=self._registry_hosts if step.downloads else (),
+            on_stdout=(lambda line: on_notice(line.decode(errors="replace"))) if on_notice else None,
         )
         outcome = self.sandbox.run(command, self.cancel)
         if log is not None:
@@ -169,10 +186,19 @@ class _Failure(Value):
     output: str
 
 
+def _answer(stdout: bytes) -> Any:
+    """It is the last line. Those before it are notices."""
+    answer = json.loads(line := stdout.rstrip().rpartition(b"\n")[2].decode(errors="replace"))
+    if "\\ud" not in line and "\\uD" not in line:
+        return answer
+    # Lone surrogates, which a project's messages may hold, could be neither stored nor sent.
+    return json.loads(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))
+
+
 def commands_of(outcome: Outcome, runner_command: str) -> list[CommandRecord]:
     """The commands that the runner has run. It is listed itself if it ran none, failed, or printed something."""
     try:
-        commands = [CommandRecord.model_validate(logged) for logged in json.loads(outcome.stdout)["commands"]]
+        commands = [CommandRecord.model_validate(logged) for logged in _answer(outcome.stdout)["commands"]]
     except (ValueError, TypeError, KeyError, RecursionError):
         commands = []
     if commands and not outcome.exit_code and not outcome.stderr.strip():
@@ -195,8 +221,7 @@ def evidence_of(outcome: Outcome, shape: type[EvidenceT]) -> EvidenceT:
     if outcome.exit_code:
         raise NoEvidenceError(f"the step ended with exit code {outcome.exit_code}", errors)
     try:
-        # Lone surrogates, which a project's messages may hold, could be neither stored nor sent.
-        answer = json.loads(json.dumps(json.loads(outcome.stdout), ensure_ascii=False).encode(errors="replace"))
+        answer = _answer(outcome.stdout)
         if "error" in answer:
             failure = _Failure.model_validate(answer["error"])
             raise NoEvidenceError(failure.reason, failure.output)

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from maker_checker.evidence import NoEvidenceError, Step
 from maker_checker.execution.revision import Revision
-from maker_checker.execution.runner import Files
+from maker_checker.execution.runner import Files, OnNotice
 from maker_checker.languages.registry import language_named
 from maker_checker.languages.results import TestRun
+
+RUNNERS_THAT_SKIP = ("pytest", "unittest")
 
 
 class RunTests(Step[TestRun], module="tests"):
@@ -15,6 +17,8 @@ class RunTests(Step[TestRun], module="tests"):
     """The ids of the tests to run. If there are none, all run."""
     seconds: int | None = None
     """A time limit below the sandbox's."""
+    skip: Sequence[str] = ()
+    """The ids of tests to leave out. Only the runners in `RUNNERS_THAT_SKIP` do."""
 
 
 class RunTestsWithMarkers(Step[TestRun], module="tests"):
@@ -31,11 +35,16 @@ def run_tests(
     rerun: int = 0,
     cache: bool = True,
     seconds: int | None = None,
+    skip: Sequence[str] = (),
+    on_failure: OnNotice = None,
 ) -> TestRun:
-    """A run that gives no evidence counts as one that failed."""
-    return with_test_command(
-        revision, lambda command: revision.run(RunTests(command, only, seconds), files=files, rerun=rerun, cache=cache)
-    )
+    """A run that gives no evidence counts as one that failed. `on_failure` is told of failing tests as it runs."""
+
+    def run(command: str | None) -> TestRun:
+        step = RunTests(command, only, seconds, skip)
+        return revision.run(step, files=files, rerun=rerun, cache=cache, on_notice=on_failure)
+
+    return with_test_command(revision, run)
 
 
 def with_test_command(revision: Revision, run: Callable[[str | None], TestRun]) -> TestRun:

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -25,7 +25,7 @@ from maker_checker.pipeline.plan import ProjectPlan, ignored_result, is_ignored,
 from maker_checker.pipeline.recipes import with_best_recipe
 from maker_checker.pipeline.registry import CHECKS
 from maker_checker.pipeline.request import CheckOutcome, CheckRequest, Resources, open_resources
-from maker_checker.pipeline.scheduler import run_checks
+from maker_checker.pipeline.scheduler import Scheduler
 from maker_checker.pipeline.validate import check_names
 from maker_checker.report import Finding, Report
 from maker_checker.review.reviewer import Reviewed, Reviewer
@@ -98,8 +98,9 @@ def _results(
     plan = plan_projects(comparison.change, rules.settings)
     if awaited and rules.settings.mode("tests") is Mode.OFF:
         plan = replace(plan, projects=list(map(_without_tests, plan.projects)))
-    with open_contexts(request, comparison, rules, plan.projects, resources, log) as contexts:
-        results += [*plan.results, *run_checks(contexts, request, _announcer(request, rules, comparison))]
+    scheduler = Scheduler(rules.settings, request, _announcer(request, rules, comparison))
+    with open_contexts(request, comparison, rules, plan.projects, resources, log, scheduler) as contexts:
+        results += [*plan.results, *scheduler.run_checks(contexts)]
         if not resources.models.checker_model or any(result.fatal for result in results):
             return Reviewed(results)
         executed, _ = _conclusion(results, request, rules, comparison.change)
@@ -135,8 +136,12 @@ def open_contexts(
     plans: Sequence[ProjectPlan],
     resources: Resources,
     log: RunLog,
+    scheduler: Scheduler | None = None,
 ) -> Iterator[list[CheckContext]]:
-    """A context for each project. Their working folders are removed when the block ends."""
+    """A context for each project. Their working folders are removed when the block ends.
+
+    A `scheduler` starts on a context while its recipe is still being tried, and is shut down with the block.
+    """
     scope, steps = request.scope, StepLogger(log, request.on_step)
     credentials = credentials_for(scope.credentials_of, resources.credentials_file)
     # A fork must not start from an environment that holds private packages.
@@ -146,7 +151,7 @@ def open_contexts(
     if request.fresh:
         head_cache.clear()
 
-    with ExitStack() as held, resources.work_folder() as folder:
+    with ExitStack() as held, resources.work_folder() as folder, scheduler or nullcontext():
         numbers, new_storage = itertools.count(), partial(Storage, held=held, log=steps, slots=Slots())
 
         def context(plan: ProjectPlan) -> CheckContext:
@@ -162,7 +167,8 @@ def open_contexts(
 
         if any(plan.touched and plan.alternatives for plan in plans):
             request.progress("recipe")
-        yield [with_best_recipe(plan, context, request.cancel) for plan in plans]
+        on_likely = scheduler.start if scheduler else lambda _context: None
+        yield [with_best_recipe(plan, context, request.cancel, on_likely) for plan in plans]
 
 
 def _conclusion(

@@ -12,6 +12,7 @@ from maker_checker.evidence import NoEvidenceError, error_line
 from maker_checker.execution.context import CheckContext, in_parallel
 from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
+from maker_checker.execution.slots import before_others
 from maker_checker.execution.tests import RunTests
 from maker_checker.languages.project import Project, as_one_command, listed_commands
 from maker_checker.languages.results import TestResult, TestRun
@@ -74,12 +75,18 @@ class _Trial:
 
 
 def with_best_recipe(
-    plan: ProjectPlan, open_context: Callable[[ProjectPlan], CheckContext], cancel: threading.Event
+    plan: ProjectPlan,
+    open_context: Callable[[ProjectPlan], CheckContext],
+    cancel: threading.Event,
+    on_likely: Callable[[CheckContext], None],
 ) -> CheckContext:
-    """The context in which to check a project. The base decides, so that a change cannot pick its own tests."""
+    """The context in which to check a project. The base decides, so that a change cannot pick its own tests.
+
+    `on_likely` is given a context that installs, and that will be chosen unless its tests do badly.
+    """
     if not plan.recipe or not plan.touched:
         return open_context(plan)
-    return _Trials(plan, open_context).best_context(cancel)
+    return before_others(lambda: _Trials(plan, open_context, on_likely).best_context(cancel))
 
 
 def origins(plan: ProjectPlan, chosen: ProjectPlan) -> dict[str, str]:
@@ -99,9 +106,14 @@ def _settings(project: Project) -> dict[str, object]:
 
 
 class _Trials:
-    def __init__(self, plan: ProjectPlan, open_context: Callable[[ProjectPlan], CheckContext]) -> None:
+    def __init__(
+        self,
+        plan: ProjectPlan,
+        open_context: Callable[[ProjectPlan], CheckContext],
+        on_likely: Callable[[CheckContext], None],
+    ) -> None:
         assert plan.recipe
-        self._plan, self._recipe, self._open_context = plan, plan.recipe, open_context
+        self._plan, self._recipe, self._open_context, self._on_likely = plan, plan.recipe, open_context, on_likely
         self._contexts: dict[str, CheckContext] = {}
         self._alternatives = list(plan.alternatives)
         self._runs_tests = self._context(plan).rules.settings.mode("tests") is not Mode.OFF
@@ -176,6 +188,7 @@ class _Trials:
                 return None
         except SandboxError:
             return None
+        self._on_likely(context)
         run = head_tests(context)
         works = _judged(choice, run, usual).is_complete and (not paths or _runs_all_in(paths, run, context.head))
         return choice if works else None

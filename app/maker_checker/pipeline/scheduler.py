@@ -1,19 +1,23 @@
 """Run all checks of a change side by side. Each waits only for the evidence that it needs, and for a free slot."""
 
 import math
+import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
+from typing import Self
 
 from maker_checker.checks import CheckSpec
 from maker_checker.contract.model import Mode, Settings
 from maker_checker.evidence import NoEvidenceError
+from maker_checker.execution.cache import CacheFolder
 from maker_checker.execution.context import CheckContext
-from maker_checker.execution.slots import OWNER, Owner
+from maker_checker.execution.revision import Revision
+from maker_checker.execution.slots import FIRST, Owner
 from maker_checker.pipeline.registry import CHECKS
 from maker_checker.pipeline.request import CheckRequest
 from maker_checker.report import Finding
@@ -29,58 +33,65 @@ class Costs(Value):
     """How long the steps of each check ran last time."""
 
 
-def run_checks(
-    contexts: Sequence[CheckContext],
-    request: CheckRequest,
-    on_blocked: Callable[[CheckResult], None] = lambda _result: None,
-) -> list[CheckResult]:
-    """First the prerequisites, then the checks of the whole repository and those of each project that installs.
+class Scheduler:
+    """Leaving its block waits for the steps that still run."""
 
-    `on_blocked` is given each result that has blocking findings, as soon as it is known.
-    """
-    cache = (contexts[0].base or contexts[0].head).environment.storage.cache
-    costs = cache.load("costs", Costs) or Costs(seconds={})
-    scheduler = _Scheduler(contexts[0].rules.settings, request.progress, on_blocked, costs)
-    specs = sorted(
-        (spec for spec in CHECKS.values() if spec.is_wanted(scheduler.settings)), key=lambda spec: -spec.cost
-    )
-    wanted = [
-        (spec, context)
-        for context in contexts
-        for spec in specs
-        if context.touched and spec.for_language(context.project.language)
-    ]
-    pool = ThreadPoolExecutor(CHECKS_AT_ONCE)
-    try:
-        first = [pool.submit(scheduler.on_project, spec, context) for spec, context in wanted if spec.prerequisite]
+    def __init__(self, settings: Settings, request: CheckRequest, on_blocked: Callable[[CheckResult], None]) -> None:
+        """`on_blocked` is given each result that has blocking findings, as soon as it is known."""
+        self._settings, self._request, self._on_blocked = settings, request, on_blocked
+        self._specs = sorted((s for s in CHECKS.values() if s.is_wanted(settings)), key=lambda spec: -spec.cost)
+        self._pool = ThreadPoolExecutor(CHECKS_AT_ONCE)
+        self._checks: dict[Revision, list[Future[CheckResult]]] = {}
+        self._previews: dict[Revision, list[Future[None]]] = {}
+        self._stops: dict[Revision, threading.Event] = defaultdict(threading.Event)
+        self._seconds: dict[str, float] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_details: object) -> None:
+        if kind is KeyboardInterrupt:
+            self._request.cancel.set()
+        self._stop_all_but(())
+        self._pool.shutdown(cancel_futures=True)
+
+    def start(self, context: CheckContext) -> None:
+        """Start the checks of a project that installs. If `run_checks` is not given it, they are dropped."""
+        if (head := context.head) not in self._checks:
+            specs = [spec for spec in self._specs_for(context) if not spec.prerequisite]
+            self._previews[head] = [self._pool.submit(self._preview, spec, context) for spec in specs if spec.preview]
+            self._checks[head] = [self._pool.submit(self._on_project, spec, context) for spec in specs]
+
+    def run_checks(self, contexts: Sequence[CheckContext]) -> list[CheckResult]:
+        """First the prerequisites, then the checks of the whole repository and those of each project that installs."""
+        self._stop_all_but([context.head for context in contexts])
+        submit = self._pool.submit
+        first = [submit(self._on_project, s, c) for c in contexts for s in self._specs_for(c) if s.prerequisite]
         results = [future.result() for future in first]
-        wanted = [(s, c) for s, c in wanted if not s.prerequisite and c.head.environment.install().succeeded]
-        previews = [pool.submit(scheduler.preview, spec, context) for spec, context in wanted if spec.preview]
-        of_repository = [
-            pool.submit(scheduler.timed, s, ".", partial(s.run_once, contexts)) for s in specs if s.run_once
+        futures = [
+            submit(self._timed, s, contexts[0], ".", partial(s.run_once, contexts)) for s in self._specs if s.run_once
         ]
-        of_projects = [pool.submit(scheduler.on_project, spec, context) for spec, context in wanted]
-        results += [future.result() for future in (*of_repository, *of_projects)]
-        for future in previews:
-            future.result()
-    except KeyboardInterrupt:
-        request.cancel.set()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-    cache.store("costs", Costs(seconds=costs.seconds | scheduler.seconds), request.cancel, anew=True)
-    return results
+        installed = [
+            context for context in contexts if context.touched and context.head.environment.install().succeeded
+        ]
+        for context in installed:
+            self.start(context)
+            futures += self._checks[context.head]
+        results += [future.result() for future in futures]
+        for preview in (preview for context in installed for preview in self._previews[context.head]):
+            preview.result()
+        costs = Costs(seconds=_costs(contexts[0]) | self._seconds)
+        _cache(contexts[0]).store("costs", costs, self._request.cancel, anew=True)
+        return results
 
+    def _stop_all_but(self, wanted: Sequence[Revision]) -> None:
+        for head in self._checks.keys() - wanted:
+            self._stops[head].set()
 
-@dataclass(frozen=True)
-class _Scheduler:
-    settings: Settings
-    progress: Callable[[str], None]
-    on_blocked: Callable[[CheckResult], None]
-    costs: Costs
-    seconds: dict[str, float] = field(default_factory=dict)
+    def _specs_for(self, context: CheckContext) -> list[CheckSpec]:
+        return [spec for spec in self._specs if context.touched and spec.for_language(context.project.language)]
 
-    def on_project(self, spec: CheckSpec, context: CheckContext) -> CheckResult:
+    def _on_project(self, spec: CheckSpec, context: CheckContext) -> CheckResult:
         """A check runs once: when its turn comes, or earlier if another needs its findings."""
 
         def check() -> CheckResult:
@@ -89,40 +100,52 @@ class _Scheduler:
             why = spec.skip(context)
             return skipped(why) if why else run(replace(context, blocked=self._blocked(spec, context)))
 
-        return context.memo.get(f"check {spec.name}", lambda: self.timed(spec, context.project.path, check))
+        return context.memo.get(f"check {spec.name}", lambda: self._timed(spec, context, context.project.path, check))
 
-    def preview(self, spec: CheckSpec, context: CheckContext) -> None:
-        if spec.preview and self.settings.mode(spec.name) is Mode.ON:
+    def _preview(self, spec: CheckSpec, context: CheckContext) -> None:
+        def show(result: CheckResult) -> None:
+            self._on_blocked(replace(result, name=spec.name, project=context.project.path))
+
+        if spec.preview and self._settings.mode(spec.name) is Mode.ON:
             with suppress(NoEvidenceError):
-                if (result := _run_for(Owner(math.inf), partial(spec.preview, context))).blocks:
-                    self.on_blocked(replace(result, name=spec.name, project=context.project.path))
+                Owner(math.inf, stop=self._stops[context.head]).run(partial(spec.preview, context, show))
 
     def _blocked(self, spec: CheckSpec, context: CheckContext) -> tuple[Finding, ...]:
-        earlier = (CHECKS[name] for name in spec.after if self.settings.mode(name) is Mode.ON)
-        results = (self.on_project(other, context) for other in earlier if other.for_language(context.project.language))
+        earlier = (CHECKS[name] for name in spec.after if self._settings.mode(name) is Mode.ON)
+        results = (self._on_project(each, context) for each in earlier if each.for_language(context.project.language))
         return tuple(finding for result in results for finding in result.findings if finding.blocking)
 
-    def timed(self, spec: CheckSpec, project: str, check: Callable[[], CheckResult]) -> CheckResult:
-        started, label = time.monotonic(), spec.name if project == "." else f"{spec.name} in {project}"
-        priority = math.inf if spec.runs_first else self.costs.seconds.get(spec.name, spec.cost)
-        owner = Owner(priority, partial(self.progress, label))
-        if self.settings.mode(spec.name) is Mode.OFF and not spec.prerequisite:
+    def _timed(
+        self, spec: CheckSpec, context: CheckContext, path: str, check: Callable[[], CheckResult]
+    ) -> CheckResult:
+        started, label = time.monotonic(), spec.name if path == "." else f"{spec.name} in {path}"
+        priority = FIRST if spec.runs_first else _costs(context).get(spec.name, spec.cost)
+        owner = Owner(priority, partial(self._request.progress, label), stop=self._stops[context.head])
+        if self._settings.mode(spec.name) is Mode.OFF and not spec.prerequisite:
             result = switched_off(spec.name)
         else:
-            self.progress(label)
+            self._request.progress(label)
             try:
-                result = _run_for(owner, check)
+                result = owner.run(check)
             except NoEvidenceError as error:
                 result = without_evidence(spec.name, error, CHECKS)
         if owner.seconds:
-            self.seconds[spec.name] = max(owner.seconds, self.seconds.get(spec.name, 0))
-        result = replace(result, name=spec.name, project=project, seconds=time.monotonic() - started)
-        if result.blocks:
-            self.on_blocked(result)
+            self._seconds[spec.name] = max(owner.seconds, self._seconds.get(spec.name, 0))
+        result = replace(result, name=spec.name, project=path, seconds=time.monotonic() - started)
+        if result.blocks and not owner.stop.is_set():
+            self._on_blocked(result)
         return result
 
 
-def _run_for(owner: Owner, work: Callable[[], CheckResult]) -> CheckResult:
-    context = copy_context()
-    context.run(OWNER.set, owner)
-    return context.run(work)
+def run_checks(contexts: Sequence[CheckContext], request: CheckRequest) -> list[CheckResult]:
+    """For callers that start no check early."""
+    with Scheduler(contexts[0].rules.settings, request, lambda _result: None) as scheduler:
+        return scheduler.run_checks(contexts)
+
+
+def _cache(context: CheckContext) -> CacheFolder:
+    return (context.base or context.head).environment.storage.cache
+
+
+def _costs(context: CheckContext) -> dict[str, float]:
+    return context.memo.get("costs", lambda: _cache(context).load("costs", Costs) or Costs(seconds={})).seconds

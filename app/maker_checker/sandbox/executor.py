@@ -36,7 +36,14 @@ _STOP_SECONDS = 10
 class Connection:
     """The host's end of the link to a container's supervisor. It sends the command and collects its output."""
 
-    def __init__(self, link: Link, ports: Mapping[int, Connector], output_limit: int) -> None:
+    def __init__(
+        self,
+        link: Link,
+        ports: Mapping[int, Connector],
+        output_limit: int,
+        on_stdout: Callable[[bytes], None] | None = None,
+    ) -> None:
+        self._on_stdout = on_stdout
         self._link = link
         self._ports = ports
         self._output_limit = output_limit
@@ -75,6 +82,10 @@ class Connection:
                 self.started = True
             case Kind.STDOUT:
                 self._collect(self.stdout, data)
+                if self._on_stdout and b"\n" in data and not self.ending:
+                    start = self.stdout.rfind(b"\n", 0, len(self.stdout) - len(data)) + 1
+                    for line in self.stdout[start:].split(b"\n")[:-1]:
+                        self._on_stdout(bytes(line))
             case Kind.STDERR:
                 self._collect(self.stderr, data)
             case Kind.OPEN:
@@ -188,7 +199,7 @@ class Executor:
         with tempfile.TemporaryFile(dir=run) as errors:
             with _run_container(launch, errors, lambda: self._backend.end_container(run)) as launcher:
                 link = Link(cast(BufferedIOBase, launcher.stdout), cast(BufferedIOBase, launcher.stdin))
-                connection = Connection(link, ports, self._settings.output_mb * MEGABYTE)
+                connection = Connection(link, ports, self._settings.output_mb * MEGABYTE, command.on_stdout)
                 connection.start(self._request(command, launch, env), command.stdin)
                 ending = _wait(connection, launch, disk, self._seconds(command), cancel)
             errors.seek(0)

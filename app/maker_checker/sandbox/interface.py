@@ -1,7 +1,7 @@
 """The sandbox as the rest of the application uses it: commands, their mounts and their outcomes."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -68,6 +68,8 @@ class Command:
     """Further hosts that an install may reach, on top of the operator's `INSTALL_HOSTS` and written the same way."""
     credentials: tuple[Credential, ...] = ()
     """The private hosts that an install may download from. The command never sees their logins."""
+    on_stdout: Callable[[bytes], None] | None = None
+    """Given each whole line of standard output as it arrives, from another thread."""
 
 
 class ExitReason(StrEnum):

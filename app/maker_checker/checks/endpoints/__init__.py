@@ -1,6 +1,7 @@
 """The `endpoints` check: what a web application answers now, to its tests' requests and to variations of them."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from maker_checker.checks import CheckSpec
@@ -11,12 +12,12 @@ from maker_checker.checks.endpoints.judging import judge
 from maker_checker.checks.endpoints.rules import NEEDS_SERVICE, Difference, differences
 from maker_checker.checks.endpoints.scope import application_files, has_application
 from maker_checker.contract.replays import parse_replay
-from maker_checker.evidence import Step
+from maker_checker.evidence import NoEvidenceError, Step
 from maker_checker.execution.context import CheckContext, in_parallel, unless_base_is_broken
 from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.runner import Files
-from maker_checker.languages.results import rerun_command
+from maker_checker.languages.results import TestResult, rerun_command
 from maker_checker.report import CheckStatus
 from maker_checker.verdict.policy import Guidance
 from maker_checker.verdict.results import CheckResult
@@ -55,8 +56,13 @@ def _compare(context: CheckContext) -> CheckResult:
     if not base.exchanges:
         unchecked = f"What the application answers was not compared, because {_NO_REQUESTS}."
         return CheckResult(_NO_REQUESTS, CheckStatus.SKIPPED, not_checked=(unchecked,))
+    as_on_base = {name: TestResult(id=name, outcome="passed") for name in base.results}
+    intent = Intent(context.change, context.project, as_on_base, [each.statement for each in context.rules.criteria])
+    if not intent.test_files:  # the head will then have the base's tests, so this need not wait for their list
+        with suppress(NoEvidenceError):
+            context.head.run(_Runs(context.base, context.head, intent, base).first_step())
     tests = head_tests(context)
-    intent = Intent(context.change, context.project, tests.by_id, [each.statement for each in context.rules.criteria])
+    intent = replace(intent, tests=tests.by_id)
     runs = _Runs(context.base, context.head, intent, base)
     comparison = runs.first()
     found, unconfirmed = differences(comparison, intent), list[Difference]()
@@ -91,18 +97,20 @@ class _Runs:
         paths = [path for file in intent.test_files for path in (file.old_path, file.new_path) if path]
         self._new_tests: Files = {path: intent.change.head.read(path) for path in paths}
 
-    def first(self) -> Comparison:
-        """Run the head's tests that make requests, or may do, with the base's choice of variations."""
+    def first_step(self) -> RecordRequests:
+        """For the head's tests that make requests, or may do, with the base's choice of variations."""
         base, intent = self._traffic, self._intent
         gone = base.results.keys() - intent.tests.keys()
         edited = [test for test in intent.tests if intent.is_edited(test) or test not in base.results]
         # A rewritten test may make other requests, so the head chooses again what to send with them.
         stale = gone | set(filter(intent.is_rewritten, base.tests.intersection(edited)))
         plan = [key for key in base.by_key if key.test not in stale]
-        step = RecordRequests(
-            self._head.project.tests, self._selection({*base.tests - gone, *edited}), plan, routes=sorted(base.routes)
-        )
-        comparison = Comparison([base], [self._head.run(step)])
+        only = self._selection({*base.tests - gone, *edited})
+        return RecordRequests(self._head.project.tests, only, plan, routes=sorted(base.routes))
+
+    def first(self) -> Comparison:
+        base = self._traffic
+        comparison = Comparison([base], [self._head.run(self.first_step())])
         if self._new_tests and (moved := {key.test for key in comparison.without_counterpart}):
             same_tests = self._repeat(self._base, comparison.head.by_key, moved, 0, self._new_tests)
             return replace(comparison, base_runs=[base, same_tests])

@@ -19,7 +19,7 @@ from maker_checker.execution.context import CheckContext, in_parallel, with_reru
 from maker_checker.execution.criteria import evaluate
 from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
-from maker_checker.execution.tests import run_tests
+from maker_checker.execution.tests import RUNNERS_THAT_SKIP, RunTests, run_tests
 from maker_checker.languages.registry import LANGUAGES
 from maker_checker.languages.results import WHOLE_RUN, TestResult, TestRun
 from maker_checker.report import CheckStatus, Finding
@@ -45,6 +45,8 @@ def check_tampering(context: CheckContext) -> CheckResult:
     edits = Edits(context.change, context.project, syntax, (head,))
     if not judging.needs_the_base(head, edits):
         return skipped("the change leaves either the tests or the code as they were")
+    if result := _cleared_by_some_tests(context, base_revision, head, edits):
+        return result
 
     def compare(rerun: int) -> CheckResult:
         base, head = in_parallel(
@@ -65,6 +67,22 @@ def check_tampering(context: CheckContext) -> CheckResult:
         return replace(result, findings=result.findings + _runner_detection(context, suites, rerun))
 
     return with_rerun(compare)
+
+
+def _cleared_by_some_tests(context: CheckContext, base: Revision, head: TestRun, edits: Edits) -> CheckResult | None:
+    """Leave out of the base's run what passes on the head in an unchanged file. None if the whole run is needed."""
+    is_in_doubt = not head.succeeded or judging.ends_early(head) or edits.may_touch_the_runner
+    if is_in_doubt or edits.without_runner_detection or head.runner not in RUNNERS_THAT_SKIP:
+        return None
+    if base.cached(RunTests(base.project.tests, ())):
+        return None
+    proven = [test.id for test in head.passed if not edits.files_of(test) & context.change.paths]
+    run = run_tests(base, skip=proven[1:])  # a run of no tests would fail
+    if run.failures or not run.passed:
+        return None  # they may need the tests that were left out
+    suites = Suites(run, head, replace(edits, runs=(run, head)))
+    runs = _Runs(context, base, suites, 0)
+    return None if suites.at_risk and suites.cases(runs.old_tests()[0]) else _compare(context, suites, runs)
 
 
 def _rewritten(context: CheckContext, suites: Suites, rerun: int) -> CheckResult | None:
@@ -96,9 +114,7 @@ def _runner_detection(context: CheckContext, suites: Suites, rerun: int) -> tupl
 def _compare(context: CheckContext, suites: Suites, runs: "_Runs") -> CheckResult:
     if not suites.at_risk or not suites.edits.may_break_tests:
         return CheckResult("no test of the base is broken and hidden")
-    # A test may depend on those before it, so the run that confirms a finding is whole.
-    only = () if runs.rerun else sorted({test.function for test in suites.at_risk})
-    tried, old_tests = runs.across(runs.head, runs.base, suites.at_risk, only)
+    tried, old_tests = runs.old_tests()
     cases = suites.cases(tried)
     intent = Intent([entry.pattern for entry in context.rules.allow], [finding.subject for finding in context.blocked])
     unexplained = [case for case in cases if needs_experiment(case, suites)]
@@ -126,6 +142,13 @@ class _Runs:
         self._context, self._suites = context, suites
         self._deadline = time.monotonic() + EXPERIMENT_SECONDS
         self._done: set[str] = set()
+
+    def old_tests(self) -> tuple[TestRun, Overlay]:
+        """Run the base's tests that are at risk on the head's code."""
+        at_risk = self._suites.at_risk
+        # A test may depend on those before it, so the run that confirms a finding is whole.
+        only = () if self.rerun else sorted({test.function for test in at_risk})
+        return self.across(self.head, self.base, at_risk, only)
 
     def across(
         self, code: Revision, owner: Revision, tests: Sequence[TestResult], only: Sequence[str]

@@ -1,11 +1,13 @@
 """The `tests` check: tests that fail on the head and did not on the base."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from maker_checker.checks import ANY_LANGUAGE, CheckSpec
 from maker_checker.checks.tests import floors, inherited, judging, preview, unreached
 from maker_checker.execution.context import CheckContext, in_parallel
-from maker_checker.execution.head_tests import head_tests, run_with_markers
+from maker_checker.execution.head_tests import failing_so_far, head_tests, run_with_markers
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.selection import earlier_push, save_coverage
 from maker_checker.execution.tests import RunTests, run_tests
@@ -49,32 +51,47 @@ def check_tests(context: CheckContext) -> CheckResult:
     return judging.allowing_for_lfs(result, base, context.change)
 
 
-def preview_tests(context: CheckContext) -> CheckResult:
-    """Run the likeliest tests of a long suite by themselves, and confirm their failures as `check_tests` does."""
-    base_revision = context.base
-    if not base_revision or not base_revision.project.tests or not (only := _likeliest(context, base_revision)):
-        return CheckResult("")
-    head = run_tests(context.head, only=only)
-    if not (suspects := [failure for failure in head.failures if not failure.is_command]):
-        return CheckResult("")
-    only = judging.selection(suspects)
-    base, again = in_parallel(
-        lambda: run_tests(base_revision, only=only, rerun=1), lambda: run_tests(context.head, only=only, rerun=1)
+def preview_tests(context: CheckContext, show: Callable[[CheckResult], None]) -> None:
+    """Confirm and show the first failure while the suite still runs. A long one's likeliest tests also run alone."""
+    base = context.base
+    if not (base and base.project.tests and context.project.tests):
+        return
+    failing, known = failing_so_far(context), base.cached(RunTests(base.project.tests, ()))
+
+    def run_head() -> None:
+        try:
+            only = _likeliest(context, known)
+            in_parallel(
+                lambda: only and run_tests(context.head, only=only, on_failure=failing.put), lambda: head_tests(context)
+            )
+        finally:
+            failing.put(None)
+
+    def confirm_first() -> None:
+        passed = {test.id for test in known.passed} if known else None
+        if name := next((name for name in iter(failing.get, None) if passed is None or name in passed), None):
+            show(_confirmed_alone(TestResult(id=name, outcome="failed"), context.head, base))
+
+    in_parallel(run_head, confirm_first)
+
+
+def _confirmed_alone(suspect: TestResult, head: Revision, base: Revision) -> CheckResult:
+    run = partial(run_tests, only=[suspect.function], rerun=1)
+    before, after = in_parallel(lambda: run(base), lambda: run(head))
+    passed = {test.id for test in before.passed}
+    return judging.judge(
+        after, before, [f for f in after.failures if f.id == suspect.id and f.id in passed], head.project
     )
-    passed = {test.id for test in base.passed}
-    suspects = [test for test in judging.still_failing(suspects, again, in_doubt=False) if test.id in passed]
-    return judging.judge(head, base, suspects, context.project)
 
 
-def _likeliest(context: CheckContext, base: Revision) -> list[str]:
+def _likeliest(context: CheckContext, base: TestRun | None) -> list[str]:
     """Nothing unless the suite is known to be long."""
     if (earlier := earlier_push(context)) and earlier.seconds < preview.LONG_SUITE_SECONDS:
         return []
     tests, total = list(earlier.tests) if earlier else [], earlier.total if earlier else 0
-    run, syntax = base.cached(RunTests(base.project.tests, ())), context.language.test_syntax
-    if run and syntax and run.seconds >= preview.LONG_SUITE_SECONDS:
-        tests += preview.likely_tests(run, context.change, syntax)
-        total = len({test.function for test in run.results})
+    if base and (syntax := context.language.test_syntax) and base.seconds >= preview.LONG_SUITE_SECONDS:
+        tests += preview.likely_tests(base, context.change, syntax)
+        total = len({test.function for test in base.results})
     return list(dict.fromkeys(tests))[: int(total * preview.SHARE_OF_SUITE)]
 
 

@@ -8,7 +8,7 @@ from maker_checker.change import Change, text_of
 from maker_checker.languages import TestSyntax
 from maker_checker.languages.results import TestRun
 
-LONG_SUITE_SECONDS = 5
+LONG_SUITE_SECONDS = 10
 SHARE_OF_SUITE = 0.25
 _WORD = re.compile(r"[A-Za-z_]\w+")
 
