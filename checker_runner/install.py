@@ -10,6 +10,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypedDict
 
@@ -72,13 +73,14 @@ def observe(request: Request, context: Context) -> Json:
         compiled.precompile(request["language"], request["tests"], context)
     if node and works:
         provide_compiler(context)
-    if is_new and works:
-        _compile_build_tools(context)
     may_choose = request["chooses_runner"] and works
     if works and collects and not any(Path(environment).glob("lib/*/site-packages/pytest")):
         _install_pytest("pytest", context)  # the base's test command applies to a head that has left pytest
     opened, installed = watch.finish(), watch.listing()
-    other_runner = choose_pytest_version(Path(environment), context, is_new=is_new) if may_choose else None
+    with ThreadPoolExecutor(1) as beside:
+        if is_new and works:
+            beside.submit(_compile_build_tools, context)
+        other_runner = choose_pytest_version(Path(environment), context, is_new=is_new) if may_choose else None
     # What this commit's code wrote while the tests were collected must not reach another commit's tests.
     opened = opened if watch.undo_since(installed) else None
     toolchain = {"notes": node.notes, "shortfalls": node.shortfalls} if node else {}
@@ -137,7 +139,7 @@ def _compile_build_tools(context: Context) -> None:
     """Compile the build tools in uv's cache once. The bytecode is checked by hash, as each build gets a new copy."""
     cache = Path(os.environ["UV_CACHE_DIR"])
     if folders := [str(folder) for name in _BUILD_TOOLS for folder in cache.glob(f"archive*/*/{name}")]:
-        options = ["-q", "-j2", "-x", "/tests/", "--invalidation-mode", "checked-hash"]
+        options = ["-q", "-x", "/tests/", "--invalidation-mode", "checked-hash"]
         run_program([sys.executable, "-I", "-m", "compileall", *options, *folders], context.seconds_left)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, TypeVar
@@ -9,8 +10,8 @@ from typing import Protocol, TypeVar
 from maker_checker.change import Change, FileChange
 from maker_checker.contract.model import Mode
 from maker_checker.evidence import NoEvidenceError
-from maker_checker.execution.context import CheckContext
-from maker_checker.execution.head_tests import head_tests, run_with_markers
+from maker_checker.execution.context import CheckContext, in_parallel
+from maker_checker.execution.head_tests import run_with_markers
 from maker_checker.languages.python.changes import ChangedCode
 from maker_checker.languages.python.layout import is_test_file
 from maker_checker.languages.python.syntax import outlines
@@ -40,6 +41,10 @@ def earlier_push(context: CheckContext) -> EarlierPush | None:
     return context.head.load("reach", EarlierPush)
 
 
+class LeftOut(Value):
+    tests: tuple[str, ...] = ()
+
+
 class Instrumented(Protocol):
     @property
     def failing(self) -> Sequence[str]: ...
@@ -53,23 +58,36 @@ def with_fewer_tests(context: CheckContext, run: Callable[[Sequence[str]], Instr
 
     It keeps those that call a changed function, and some that call its neighbours, which show how to make arguments.
     """
-    wanted = context.code.functions and context.rules.settings.mode("coverage") is not Mode.OFF
-    if not wanted or not (marked := run_with_markers(context)) or head_tests(context).is_broken_in(marked):
+    if not context.code.functions or context.rules.settings.mode("coverage") is Mode.OFF:
         return None
+
+    def attempt(left_out: Sequence[str]) -> InstrumentedT | None:
+        with suppress(NoEvidenceError):
+            return run(left_out) if left_out else None
+        return None
+
+    # A later push mostly leaves out the same tests, and then this run is done by the time that they are known.
+    earlier = context.head.load("left out", LeftOut) or LeftOut()
+    marked, _ = in_parallel(lambda: run_with_markers(context), lambda: attempt(earlier.tests))
+    left_out = _left_out(marked) if marked else ()
+    context.head.store("left out", LeftOut(tests=left_out), anew=True)
+    if not marked or not (evidence := attempt(left_out)):
+        return None
+    # Many tests that fail only here need some that were left out.
+    new_failures = set(evidence.failing) - {test.id for test in marked.failures}
+    return evidence if 10 * len(new_failures) <= len(marked.results) - len(left_out) else None
+
+
+def _left_out(marked: TestRun) -> tuple[str, ...]:
     reaching, near = (
         [test.id for test in marked.results if any(name.endswith(ending) for name in test.seen)]
         for ending in (":changed", ":other")
     )
     kept = {*reaching, *sorted(set(near) - set(reaching))[:_MOST_NEIGHBOURS]}
-    unknown = not reaching and any(name.endswith(":changed") for name in marked.seen_outside_tests)
-    if unknown or not kept or not (left_out := sorted(marked.by_id.keys() - kept)):
-        return None
-    try:
-        evidence = run(left_out)
-    except NoEvidenceError:
-        return None
-    # Many tests that fail only here need some that were left out.
-    return evidence if 10 * len(set(evidence.failing) - {test.id for test in marked.failures}) <= len(kept) else None
+    if not kept or (not reaching and any(name.endswith(":changed") for name in marked.seen_outside_tests)):
+        return ()
+    # A test that fails may get further without the markers.
+    return tuple(sorted(test.id for test in marked.results if test.id not in kept and not test.failing))
 
 
 @dataclass(frozen=True)

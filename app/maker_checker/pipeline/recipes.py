@@ -13,7 +13,7 @@ from maker_checker.execution.context import CheckContext, in_parallel
 from maker_checker.execution.head_tests import head_tests
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.slots import before_others
-from maker_checker.execution.tests import RunTests
+from maker_checker.execution.tests import RUNNERS_THAT_SKIP, RunTests
 from maker_checker.languages.project import Project, as_one_command, listed_commands
 from maker_checker.languages.results import TestResult, TestRun
 from maker_checker.pipeline.plan import ProjectPlan
@@ -184,7 +184,7 @@ class _Trials:
         if not usual or not (usual == command or paths):
             return None
         try:
-            if not (context.base_installs() and context.head.environment.install().succeeded):
+            if not all(in_parallel(context.base_installs, lambda: context.head.environment.install().succeeded)):
                 return None
         except SandboxError:
             return None
@@ -205,7 +205,7 @@ class _Trials:
             if not trial.problem or trial.timed_out:
                 break
         best = recipe = max(trials, key=lambda trial: trial.rank)
-        if not best.is_complete:
+        if not best.is_complete and self._detection_may_add_to(best):
             # After a timeout, another trial would only double the wait.
             detected = _Trial(_Choice(), "it was not tried") if trials[-1].timed_out else self._try(None)
             best = max((detected, recipe) if recipe.problem else (recipe, detected), key=lambda trial: trial.rank)
@@ -219,6 +219,18 @@ class _Trials:
         part = "was not used" if best.choice.number is None else "was used only in part"
         note = f"The recipe in {files} {part}, because on the base {why.rstrip('.')}."
         return replace(best, choice=best.choice.but(notes=(note, *best.choice.notes)))
+
+    def _detection_may_add_to(self, trial: _Trial) -> bool:
+        """False if the tests that do not pass with the recipe, run by themselves, do not pass without it either."""
+        revision, runners = self._revision(self._plan), [run.runner for run in trial.runs]
+        is_same_command = revision.project.tests == self._revision(self._plan_for(trial.choice)).project.tests
+        if trial.problem or not is_same_command or len(runners) != 1 or runners[0] not in RUNNERS_THAT_SKIP:
+            return True
+        try:
+            rest = revision.run(RunTests(revision.project.tests, (), skip=[test.id for test in trial.runs[0].passed]))
+        except (NoEvidenceError, SandboxError):
+            return True
+        return bool(rest.passed) or not rest.finished or rest.runner != runners[0]
 
     def _plan_for(self, choice: _Choice) -> ProjectPlan:
         if choice.number is None:

@@ -147,7 +147,7 @@ def _judge(
         gaps.add(judging.Gap.NO_BASE)
     pairs = [Pair(run.case, old, run.outcome) for run, old in zip(explored.runs, before, strict=False)]
     of_state = cases_showing_state(pairs)
-    sides = (_replay(base, code.base, of_state), _replay(context.head, code.head, of_state))
+    sides = in_parallel(lambda: _replay(base, code.base, of_state), lambda: _replay(context.head, code.head, of_state))
     criteria = "\n".join(criterion.statement for criterion in context.rules.criteria)
     classifier = Classifier(code, tests, criteria, [*pairs, *map(Pair, of_state, *sides), *in_tests])
     suspects = judging.shortlist(classifier.differences())
@@ -213,12 +213,14 @@ def _confirmed(
     """The differences that repeat. The order base, head, head, base rules out the clock; two seeds rule out chance."""
     suspects = sorted(suspects, key=lambda suspect: bool(suspect.pair.case.site))
     alone, inside = ([s.pair.case for s in suspects if bool(s.pair.case.site) == wanted] for wanted in (False, True))
-    order = ((base, code.base, 1), (head, code.head, 1), (head, code.head, 2), (base, code.base, 2))
     in_tests = InTests(code, base, head)
-    rounds = [
-        _replay(revision, sources, alone, rerun) + in_tests.outcomes(inside, on_base=revision is not head, rerun=rerun)
-        for revision, sources, rerun in order
-    ]
+
+    def run(revision: Revision | None, rerun: int) -> list[Outcome]:
+        on_base = revision is not head
+        replayed = _replay(revision, code.base if on_base else code.head, alone, rerun)
+        return replayed + in_tests.outcomes(inside, on_base=on_base, rerun=rerun)
+
+    rounds = [run(base, 1), *in_parallel(lambda: run(head, 1), lambda: run(head, 2)), run(base, 2)]
     if any(len(outcomes) < len(suspects) for outcomes in rounds):
         raise NoEvidenceError("a difference that it saw could not be tried again")
     return [

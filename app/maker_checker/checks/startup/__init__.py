@@ -32,6 +32,7 @@ CHECK = CheckSpec(
     run={ANY_LANGUAGE: check_startup},
     skip=_skip,
     cost=3,
+    prepare=lambda context: deployment.deploy_base(context, 0),
     one_defect_per_subject=True,
     fixed_in="any file",
     guidance=Guidance(

@@ -10,6 +10,7 @@ from maker_checker.execution.context import CheckContext, in_parallel
 from maker_checker.execution.head_tests import failing_so_far, head_tests, run_with_markers
 from maker_checker.execution.revision import Revision
 from maker_checker.execution.selection import earlier_push, save_coverage
+from maker_checker.execution.slots import before_others
 from maker_checker.execution.tests import RunTests, run_tests
 from maker_checker.languages.results import TestResult, TestRun
 from maker_checker.languages.suggestions import for_failures
@@ -70,18 +71,19 @@ def preview_tests(context: CheckContext, show: Callable[[CheckResult], None]) ->
     def confirm_first() -> None:
         passed = {test.id for test in known.passed} if known else None
         if name := next((name for name in iter(failing.get, None) if passed is None or name in passed), None):
-            show(_confirmed_alone(TestResult(id=name, outcome="failed"), context.head, base))
+            _confirm_alone(TestResult(id=name, outcome="failed"), context.head, base, show)
 
     in_parallel(run_head, confirm_first)
 
 
-def _confirmed_alone(suspect: TestResult, head: Revision, base: Revision) -> CheckResult:
+def _confirm_alone(suspect: TestResult, head: Revision, base: Revision, show: Callable[[CheckResult], None]) -> None:
     run = partial(run_tests, only=[suspect.function], rerun=1)
     before, after = in_parallel(lambda: run(base), lambda: run(head))
-    passed = {test.id for test in before.passed}
-    return judging.judge(
-        after, before, [f for f in after.failures if f.id == suspect.id and f.id in passed], head.project
-    )
+    again, passed = [test for test in after.failures if test.id == suspect.id], {test.id for test in before.passed}
+    if again and suspect.id in passed:
+        show(judging.judge(after, before, again, head.project))
+    # The verdict will need this run, which can start before the one with markers has ended.
+    before_others(lambda: run_tests(base if again else head))
 
 
 def _likeliest(context: CheckContext, base: TestRun | None) -> list[str]:
