@@ -24,7 +24,7 @@ def main(step: str) -> None:
     # Whatever else writes to standard output from here on cannot spoil the evidence.
     channel = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    notify = partial(print, file=channel, flush=True) if envelope.get("sends_notices") else None
+    notify = partial(print, "notice", file=channel, flush=True) if envelope.get("sends_notices") else None
     try:
         answer = {"evidence": _observe(step, envelope, notify)}
     except StepError as error:

@@ -79,7 +79,7 @@ def test_a_test_that_fails_only_with_markers_does_not_count(tmp_path):
 
     assert (report.verdict, report.findings) == ("PASS", ())
     assert summary_of(report, "tests").summary == "3 passed"
-    assert runs_of_tests(steps) == [RunTestsWithMarkers, RunTests, RunTests]
+    assert runs_of_tests(step for step in steps if not getattr(step, "only", ())) == [RunTestsWithMarkers, RunTests]
 
 
 def test_a_failure_is_shown_as_it_is_without_markers(tmp_path):

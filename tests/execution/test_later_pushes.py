@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 from maker_checker.pipeline.request import Scope
-from tests.support.checking import CONTRACT, PRICES, SHOP, check_repository, only, outcome_of, pull_request
+from tests.support.checking import CONTRACT, PRICES, SHOP, WRONG_TAX, check_repository, only, outcome_of, pull_request
 from tests.support.repos import commit
 
 pytestmark = pytest.mark.system
@@ -44,3 +44,23 @@ def test_a_package_is_built_again_only_if_the_push_can_matter_to_it(tmp_path):
 
     assert not builds
     assert [finding.check for finding in report.blocking] == ["package"]
+
+
+def test_calls_are_recorded_from_a_test_that_the_earlier_push_left_out(tmp_path):
+    words = {"shop/words.py": "def first(text):\n    return text[:1]\n"}
+    words["tests/test_words.py"] = "from shop.words import first\ndef test_first(): assert first('ab') == 'a'\n"
+    base = SHOP | words | {CONTRACT: only("tests", "coverage", "edge_inputs")}
+    report, _ = two_pushes(tmp_path, base, FIRST_PUSH, {"shop/words.py": ("[:1]", "[0]")})
+
+    assert [(finding.check, finding.rule) for finding in report.blocking] == [("edge_inputs", "IndexError")]
+
+
+def test_a_run_of_some_tests_leaves_out_the_projects_coverage(tmp_path):
+    floor = {"requirements.txt": "pytest-cov\n", "pytest.ini": "[pytest]\naddopts = --cov=shop --cov-fail-under=100\n"}
+    outcome = outcome_of(pull_request(tmp_path, SHOP | floor | {CONTRACT: only("tests")}, WRONG_TAX))
+
+    runs = [step for step in outcome.steps if step.step.module == "tests"]
+    assert {(bool(run.step.only), "coverage: platform" in run.evidence.output) for run in runs} == {
+        (True, False),
+        (False, True),
+    }

@@ -21,6 +21,8 @@ def has_installed(outcome):
         ("cat src/* > built", {"src/c.txt": "+"}, True, "oldb+old"),
         ("cat *.cfg version > built || true", {"new.cfg": "+"}, True, "+1old"),
         ("cat src/* > built", {"src/b.txt": None}, True, "oldold"),
+        ("cat src/* > built", {"notes/a.txt": None, "notes/b.txt": "+"}, True, "oldb+"),
+        ("cat notes/* > built", {"src/b.txt": None}, False, "oldold"),
         ("ln src/a.txt built", {"src/a.txt": "new"}, True, "newold"),
         ("mv src gone && cat gone/* > built", {"src/a.txt": "new"}, True, "newbold"),
     ],
@@ -29,6 +31,14 @@ def test_the_head_is_installed_only_if_that_could_give_another_result(tmp_path, 
     outcome = outcome_of(pull_request(tmp_path, FILES | {CONTRACT: f"setup: {setup}\n{SHOW}{only()}"}, head))
 
     assert (has_installed(outcome), outcome.report.criteria[0].actual.strip()) == (installs, shown)
+
+
+def test_a_deleted_module_is_gone_although_the_base_has_compiled_it(tmp_path):
+    base = SHOP | {CONTRACT: only("tests"), "requirements.txt": f"# {tmp_path}\n"}
+    outcome = outcome_of(pull_request(tmp_path, base, {PRICES: None}))
+
+    assert not has_installed(outcome)
+    assert "No module named 'shop.prices'" in outcome.report.blocking[0].message
 
 
 def test_nothing_that_the_base_compiled_or_wrote_hides_an_edit(tmp_path):

@@ -3,12 +3,25 @@
 import threading
 import uuid
 
-from maker_checker.execution.slots import OWNER, Owner, Slots
+import pytest
+
+from maker_checker.errors import CancelledError
 from maker_checker.git.repository import Repository
 from maker_checker.pipeline.prepare import prepare_base
 from maker_checker.pipeline.request import CheckRequest, Scope
 from maker_checker.render.check_run import render_running
-from tests.support.checking import CONTRACT, SHOP, WRONG_TAX, only, outcome_of, pull_request, shared_resources
+from tests.pipeline.test_recipes import workflow
+from tests.support.checking import (
+    CONTRACT,
+    HARMLESS,
+    PRICES,
+    SHOP,
+    WRONG_TAX,
+    only,
+    outcome_of,
+    pull_request,
+    shared_resources,
+)
 from tests.support.repos import git
 
 OTHERS = {"tests/test_others.py": "".join(f"def test_{number}(): pass\n" for number in range(10))}
@@ -41,21 +54,22 @@ def test_a_dismissed_finding_is_not_shown_early(tmp_path):
     assert len(found) == 1
 
 
-def test_a_free_slot_goes_to_the_most_urgent_step():
-    slots, order = Slots(1), []
+@pytest.mark.parametrize("recipe", [{}, workflow("pytest")], ids=["detected", "recipe"])
+def test_a_failure_is_confirmed_and_shown_while_the_suite_still_runs(tmp_path, recipe):
+    endless = {"tests/test_zz.py": "import time\ndef test_endless(): time.sleep(3600)\n"}
+    repo = pull_request(tmp_path, SHOP | recipe | {CONTRACT: only("tests", "coverage")}, WRONG_TAX | endless)
+    found, cancel = [], threading.Event()
 
-    def step(priority):
-        OWNER.set(Owner(priority))
-        with slots.taken():
-            order.append(priority)
+    with pytest.raises(CancelledError):
+        outcome_of(repo, on_finding=lambda finding: (found.append(finding), cancel.set()), cancel=cancel)
 
-    threads = [threading.Thread(target=step, args=(priority,)) for priority in (1, 9, 5)]
-    with slots.taken():
-        for thread in threads:
-            thread.start()
-        while len(slots._waiting) < len(threads):
-            threads[0].join(0.01)
-    for thread in threads:
-        thread.join()
+    assert [finding.subject for finding in found] == ["tests/test_prices.py::test_tax"]
 
-    assert order == [9, 5, 1]
+
+@pytest.mark.parametrize("claim", ["False", f"'_maker' not in open({PRICES!r}).read()"], ids=["old", "due to markers"])
+def test_a_failure_that_does_not_count_is_not_shown(tmp_path, claim):
+    base = SHOP | {"tests/test_a.py": f"def test_a(): assert {claim}\n", CONTRACT: only("tests", "coverage")}
+    repo, found = pull_request(tmp_path, base, HARMLESS), []
+    outcome = outcome_of(repo, on_finding=found.append)
+
+    assert (outcome.report.verdict, found) == ("PASS", [])

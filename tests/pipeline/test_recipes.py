@@ -74,3 +74,15 @@ def test_a_change_may_leave_pytest_for_unittest(tmp_path):
     base = SHOP | {"tests/test_prices.py": test} | workflow("pip install pytest six", "python -m pytest")
     head = workflow("pip install six", "python -m unittest discover tests")
     assert check(tmp_path, base, head, checks=["tests"]).verdict is Verdict.PASS
+
+
+@pytest.mark.parametrize(("claim", "is_used"), [("False", True), ("'REGION' not in os.environ", False)])
+def test_only_what_fails_with_the_recipe_is_tried_without_it_at_first(tmp_path, claim, is_used):
+    odd = {"tests/test_odd.py": f"# {tmp_path}\nimport os\ndef test_odd(): assert {claim}\n"}
+    base = SHOP | odd | workflow("pytest") | {".maker-checker/contract.yml": only("tests", "imports")}
+    outcome = outcome_of(pull_request(tmp_path, base, HARMLESS))
+
+    runs = [step.evidence for step in outcome.steps if (step.revision, step.step.module) == ("base", "tests")]
+    assert sum(len(run.results) == 3 for run in runs if run) == (1 if is_used else 2)
+    assert summary_of(outcome.report, "tests").summary == ("2 passed, 1 failed" if is_used else "3 passed")
+    assert [check.name for check in outcome.report.checks].count("imports") == 1

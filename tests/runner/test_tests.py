@@ -4,6 +4,8 @@ import json
 import shlex
 import sys
 
+import pytest
+
 from maker_checker import parse_contract
 from tests.runner.conftest import Project
 
@@ -117,3 +119,21 @@ def test_a_file_with_no_chosen_test_is_not_imported(project):
     project.write({"test_it.py": "def test_works():\n    pass\n", "test_other.py": "raise ImportError\n"})
     run = project.observe("tests", {"command": "python -m pytest", "only": ["test_it.py::test_works"]})
     assert [(result["id"], result["outcome"]) for result in run["results"]] == [("test_it.py::test_works", "passed")]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [("python -m pytest", "test_cart.py::Cart::test_{}"), ("python -m unittest", "test_cart.Cart.test_{}")],
+)
+def test_the_tests_of_a_mutant_end_at_their_first_failure_but_not_at_an_old_error(project, command, name):
+    suite = UNITTEST_SUITE.replace("pass", "open('went-on', 'w')").replace("2, 3", "2, 2")
+    project.write({"test_cart.py": suite, "test_broken.py": "import absent\n"})
+
+    def goes_on(text):
+        edit = {"files": {"test_cart.py": text}, "only": [name.format("adds"), name.format("works")]}
+        request = {"command": command, "edits": [edit], "marker": "", "seconds": 200, "most_survivors": 5}
+        [outcome] = project.observe("mutation", request)["outcomes"]
+        return outcome["noticed"], (project.root / "went-on").exists()
+
+    assert goes_on(suite.replace("2, 2", "2, 3")) == (True, False)
+    assert goes_on(suite + "\n") == (False, True)

@@ -2,11 +2,12 @@
 
 import base64
 import json
+import re
 import shlex
 import threading
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ TREE, ENV, DOWNLOADS, TOOL_CACHE = "/checkout", "/env", "/downloads", "/tool-cac
 """Paths in the sandbox. They are the same for base and head, so that an environment can serve another commit."""
 
 _SHARE_OF_TIME_LIMIT = 0.95
+_NOTICE = re.compile(rb"^notice (.*)\n?", re.MULTILINE)
 _OFFLINE = {"UV_OFFLINE": "1", "npm_config_offline": "true", "npm_config_update_notifier": "false"}
 """Without these, `npx` tries for over a minute to download a program that is not installed."""
 
@@ -151,7 +153,7 @@ class Runner:
             install=step.downloads,
             credentials=self.credentials if step.downloads else (),
             hosts=self._registry_hosts if step.downloads else (),
-            on_stdout=(lambda line: on_notice(line.decode(errors="replace"))) if on_notice else None,
+            on_stdout=partial(_pass_on_notice, on_notice) if on_notice else None,
         )
         outcome = self.sandbox.run(command, self.cancel)
         if log is not None:
@@ -186,10 +188,14 @@ class _Failure(Value):
     output: str
 
 
+def _pass_on_notice(on_notice: Callable[[str], None], line: bytes) -> None:
+    if notice := _NOTICE.match(line):
+        on_notice(notice[1].decode(errors="replace"))
+
+
 def _answer(stdout: bytes) -> Any:
-    """It is the last line. Those before it are notices."""
-    answer = json.loads(line := stdout.rstrip().rpartition(b"\n")[2].decode(errors="replace"))
-    if "\\ud" not in line and "\\uD" not in line:
+    answer = json.loads(text := _NOTICE.sub(b"", stdout).decode(errors="replace"))
+    if "\\ud" not in text and "\\uD" not in text:
         return answer
     # Lone surrogates, which a project's messages may hold, could be neither stored nor sent.
     return json.loads(json.dumps(answer, ensure_ascii=False).encode(errors="replace"))

@@ -10,7 +10,8 @@ const STATIC_TOOLS =
 
 // In a script such as `eslint . && mocha`, a linter only delays a run of some tests, and rejects rewritten ones.
 const wantsTestsAlone = process.env.MAKER_CHECKER_CALLS || process.env.MAKER_CHECKER_TEST_SELECTION;
-if (wantsTestsAlone && shouldRecord() && STATIC_TOOLS.test(process.argv[1] ?? "")) process.exit(0);
+const onlyChecksTypes = /\/(vue-)?tsc(\.js)?$/.test(process.argv[1]) && process.argv.includes("--noEmit");
+if (wantsTestsAlone && shouldRecord() && (STATIC_TOOLS.test(process.argv[1]) || onlyChecksTypes)) process.exit(0);
 
 require("./seen.cjs").recordSeen();
 if (process.env.MAKER_CHECKER_HTTP_SOCKET) require("./http/index.cjs").recordRequests();

@@ -13,6 +13,7 @@ from tests.support.checking import (
     only,
     outcome_of,
     pull_request,
+    summary_of,
 )
 
 OLD_TESTS = """\
@@ -224,3 +225,22 @@ def test_the_part_of_a_test_that_is_about_private_code_may_go(tmp_path):
     report = check(tmp_path, SHOP | base, head, checks=["tampering"])
 
     assert [(finding.rule, finding.blocking) for finding in report.findings] == [("went-with-code", False)]
+
+
+def test_the_base_runs_only_the_tests_that_the_head_does_not_prove(tmp_path):
+    others = {"tests/test_others.py": f"# {tmp_path}\n" + "".join(f"def test_{n}(): pass\n" for n in range(3))}
+    head = HARMLESS | {PRICE_TESTS: SHOP[PRICE_TESTS] + "def test_zero():\n    assert with_tax(0) == 0\n"}
+    outcome = outcome_of(pull_request(tmp_path, SHOP | others | {CONTRACT: only("tampering")}, head))
+
+    [run] = [step.evidence for step in outcome.steps if (step.revision, step.step.module) == ("base", "tests")]
+    assert {test.id.partition("::")[2] for test in run.results} == {"test_0", "test_tax", "test_label"}
+    assert summary_of(outcome.report, "tampering").summary == "2 tests of the base run on the head's code"
+
+
+def test_a_deleted_test_that_needs_the_tests_before_it_still_counts(tmp_path):
+    fills = f"# {tmp_path}\nimport shop\ndef test_a(): pass\ndef test_b(): shop.cents = 100\n"
+    needs = SHOP[PRICE_TESTS].replace("with_tax(100)", "with_tax(__import__('shop').cents)")
+    head = WRONG_TAX | {PRICE_TESTS: ("def test_tax", "def tax")}
+    report = check(tmp_path, SHOP | {"tests/test_a.py": fills, PRICE_TESTS: needs}, head, checks=["tampering"])
+
+    assert [finding.subject for finding in report.blocking] == [f"{PRICE_TESTS}::test_tax"]

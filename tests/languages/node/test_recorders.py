@@ -67,9 +67,10 @@ def test_a_rerun_keeps_to_the_files_in_question(run, runner):
 
 
 @pytest.mark.parametrize(("only", "tests_run"), [([], False), (["sums.test.js::sums > subtracts"], True)])
-def test_only_a_whole_run_waits_for_the_linter(run, only, tests_run):
+@pytest.mark.parametrize("linter", ["eslint", "tsc --noEmit"])
+def test_only_a_whole_run_waits_for_the_linter(run, linter, only, tests_run):
     script, imports = RUNNERS["mocha"]
-    evidence = run(f"eslint --no-such-option && {script}", {"sums.test.js": imports + SUITE}, only=only)
+    evidence = run(f"{linter} --no-such-option && {script}", {"sums.test.js": imports + SUITE}, only=only)
     assert bool(evidence["results"]) is tests_run
 
 
