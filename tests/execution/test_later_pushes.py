@@ -27,7 +27,8 @@ def two_pushes(folder, base, first, second):
 
 
 def test_a_type_error_is_found_although_mypy_starts_from_its_cache(tmp_path):
-    report, _ = two_pushes(tmp_path, SHOP | {CONTRACT: only("tests", "types")}, FIRST_PUSH, {PRICES: ("// 5", "/  5")})
+    base = SHOP | {CONTRACT: only("tests", "types"), "requirements.txt": f"# {RUN}\n"}  # mypy has never seen this base
+    report, _ = two_pushes(tmp_path, base, FIRST_PUSH, {PRICES: ("// 5", "/  5")})
 
     assert [finding.check for finding in report.findings] == ["types"]
 

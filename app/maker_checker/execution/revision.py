@@ -89,7 +89,7 @@ class Revision:
                     tools = Mount(entry / "tools", TOOL_CACHE, Access.SCRATCH)
                     return runner.observe(step, workspace, files, tools, log=log)
         folder = self._storage.folder / f"tools-{key}"
-        folder.mkdir()
+        folder.mkdir(parents=True)  # a base that comes from the cache has no folder yet
         evidence = runner.observe(step, workspace, files, Mount(folder, TOOL_CACHE, Access.WRITE), log=log)
         self._storage.cache.put(key, lambda entry: folders.copy(folder, entry / "tools", link=True), runner.cancel)
         return evidence
