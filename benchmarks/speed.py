@@ -63,12 +63,12 @@ def projects(folder, clones):
     ratios = {}
     for name, subject, own in subjects(folder, clones):
         try:
-            job, times = subject.ci_job(own), times_of(subject)
+            (job, suite), times = subject.ci_job(own), times_of(subject)
         except (AssertionError, subprocess.CalledProcessError) as error:
             print(f"{name} is left out, since it does not pass: {error}", flush=True)
             continue
-        shown = "; ".join(f"{key} {each.wall:.1f} s" for key, each in times.items())
-        print(f"{name}: the CI job {job.wall:.1f} s; {shown}", flush=True)
+        shown = "; ".join(f"{key} {each}" for key, each in times.items())
+        print(f"{name}: the CI job {job}, of which the tests {suite:.1f} s; {shown}", flush=True)
         for key, each in times.items():
             ratios.setdefault(key, []).append((each.wall / job.wall, each.cpu / job.cpu, name))
     for key, rows in ratios.items():

@@ -3,6 +3,7 @@
 import ast
 import os
 import resource
+import signal
 import subprocess
 import sys
 import time
@@ -31,6 +32,9 @@ class Time(NamedTuple):
     wall: float
     cpu: float
     """Of all the processes that it started."""
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s" + (f" (CPU {self.cpu:.1f} s)" if self.cpu else "")
 
 
 def timed(work: Callable[[], object]) -> Time:
@@ -64,21 +68,26 @@ class Subject:
         with open_local(self.repository) as local:
             prepare_base(local_request(local, LocalCheck(self.repository, "main", "change")), open_resources())
 
-    def ci_job(self, folder: Path) -> Time:
-        """A new virtual environment, the install and the tests, outside any sandbox and with warm download caches."""
+    def ci_job(self, folder: Path) -> tuple[Time, float]:
+        """A new virtual environment, the install and the tests, outside any sandbox and with warm download caches.
+
+        Also returns the seconds of the tests alone.
+        """
         project = self._planned(lambda _change, project: project)
         env = os.environ | {"PATH": f"{os.environ['PATH']}:{PROGRAM.parent}", "CI": "true"}
+        installed = folder / "installed"
 
         def job(name: str, tests: str) -> Time:
             git(folder, "clone", "--quiet", str(self.repository), name)
             venv = f"{sys.executable} -m venv {folder}/{name}-venv && . {folder}/{name}-venv/bin/activate"
             venv += " && export UV_PROJECT_ENVIRONMENT=$VIRTUAL_ENV"
-            steps = [venv if project.language == "python" else "true", project.setups[0], tests]
+            steps = [venv if project.language == "python" else "true", project.setups[0], f"touch {installed}", tests]
             command, cwd = ["bash", "-c", " && ".join(steps)], folder / name / project.path
             return timed(lambda: subprocess.run(command, cwd=cwd, env=env, check=True, capture_output=True))
 
         job("downloads", "true")
-        return job("ci", f"{{ {{ {project.tests}\n}} || [ $? = 1 ]; }}")  # some tests fail on both sides
+        whole = job("ci", f"{{ {{ {project.tests}\n}} || [ $? = 1 ]; }}")  # some tests fail on both sides
+        return whole, time.time() - installed.stat().st_mtime
 
     def push_again(self):
         """Add a statement to a function of a changed module, or else a line to that module."""
@@ -114,12 +123,15 @@ class Subject:
     def first_finding(self) -> Time | None:
         """Wait for the first blocking finding in a broken copy of the change. None if there is none."""
         self.add_broken_branch()
+        if not git(self.repository, "diff", "change", "broken"):
+            return None
         command = [PROGRAM, "check", self.repository, "--base", "main", "--head", "broken", "--verbose"]
         env, start = os.environ | {"MAKER_CHECKER_DATA_DIR": str(self.data_dir)}, time.perf_counter()
         with subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as run:
             found = any(line.startswith("Found so far") for line in run.stderr)
             seconds = time.perf_counter() - start
-            run.terminate()
+            run.send_signal(signal.SIGINT)  # so that it leaves nothing for the next check to clear away
+            run.stderr.read()
         return Time(seconds, 0) if found else None
 
     def _planned(self, use):
